@@ -1,0 +1,18 @@
+"""The errors that rsdb raises on purpose. Each message gives the thing, the reason and the remedy."""
+
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """rsdb refused a request, or a statement failed. Nothing was changed."""
+
+
+class VerificationError(Error):
+    """A model's stored state differs from a fresh computation."""
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names in quotes for a message, cut short where there are many."""
+    quoted = [f'"{name}"' for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest or "none"

@@ -1,0 +1,71 @@
+"""NumPy arrays to Arrow and back, by their buffers.
+
+`pa.array` and `to_numpy` import pandas where it is installed, which would double the run time of a
+small command. Nothing here does.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+
+def from_numpy(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
+    """A numeric array as an Arrow array, null where `missing`."""
+    values = np.ascontiguousarray(values)
+    validity = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [validity, pa.py_buffer(values)])
+
+
+def from_texts(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def from_matrix(matrix: np.ndarray) -> pa.Array:
+    """Each row of a matrix as one blob."""
+    matrix = np.ascontiguousarray(matrix)
+    offsets = np.arange(len(matrix) + 1, dtype=np.int64) * (matrix.shape[1] * matrix.itemsize)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(matrix.reshape(-1))]
+    return pa.Array.from_buffers(pa.large_binary(), len(matrix), buffers)
+
+
+def table(**columns: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Table:
+    arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return pa.Table.from_arrays(arrays, names=list(columns))
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray, null: float = 0) -> np.ndarray:
+    """An integer or floating-point column as an array, with `null` in place of nulls."""
+    kind = "f" if pa.types.is_floating(column.type) else "i" if pa.types.is_signed_integer(column.type) else "u"
+    dtype = np.dtype(f"{kind}{column.type.byte_width}")
+    parts = []
+    for chunk in column.chunks if isinstance(column, pa.ChunkedArray) else [column]:
+        if len(chunk) == 0:
+            continue
+        validity, data = chunk.buffers()
+        rows = slice(chunk.offset, chunk.offset + len(chunk))
+        values = np.frombuffer(data, dtype, rows.stop)[rows]
+        if chunk.null_count:
+            valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
+            values = np.where(valid, values, dtype.type(null))
+        parts.append(values)
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
+
+
+def blob_parts(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets and the bytes of an array of blobs."""
+    _, offsets, data = chunk.buffers()
+    dtype = np.int64 if pa.types.is_large_binary(chunk.type) else np.int32
+    count = chunk.offset + len(chunk) + 1
+    return np.frombuffer(offsets, dtype, count)[chunk.offset :], np.frombuffer(data, np.uint8)
+
+
+def take(values: pa.Table | pa.Array | pa.ChunkedArray, rows: np.ndarray) -> pa.Table | pa.ChunkedArray:
+    """The given rows, in the given order."""
+    if len(rows) == 0 or (np.diff(rows) == 1).all():  # Spares the import of pyarrow.compute.
+        return values.slice(int(rows[0]) if len(rows) else 0, len(rows))
+    return values.take(from_numpy(rows))

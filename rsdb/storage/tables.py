@@ -1,0 +1,89 @@
+"""What DuckDB's catalog says about a user's table or view."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from rsdb.errors import Error, listed
+from rsdb.storage.quoting import Sql, name
+from rsdb.storage.session import Session
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    has_default: bool = False
+    in_primary_key: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    catalog: str
+    schema: str
+    name: str
+    is_view: bool
+    columns: tuple[Column, ...]
+
+    @property
+    def sql(self) -> Sql:
+        """The full name, which no temporary table can shadow."""
+        return name(self.catalog, self.schema, self.name)
+
+    @property
+    def primary_key(self) -> str | None:
+        """The primary key, if it is one column."""
+        keys = [column.name for column in self.columns if column.in_primary_key]
+        return keys[0] if len(keys) == 1 else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name.lower(): column for column in self.columns} | {c.name: c for c in self.columns}
+
+    def find(self, column: str) -> Column | None:
+        """The column of that name, in any letter case, as in SQL."""
+        return self._by_name.get(column) or self._by_name.get(str(column).lower())
+
+    def column(self, column: str) -> Column:
+        if found := self.find(column):
+            return found
+        names = listed(column.name for column in self.columns)
+        raise Error(f'Table "{self.name}" has no column "{column}". Its columns are {names}.')
+
+    def names(self, columns: Iterable[str]) -> list[str]:
+        """The names as the table spells them."""
+        return [self.column(column).name for column in columns]
+
+
+def describe(session: Session, schema: str, table: str) -> Table | None:
+    """The table or view of that name in the session's database, if there is one."""
+    found = session.rows("find_table", catalog=session.catalog, schema=schema, table=table)
+    if not found:
+        return None
+    schema, table, is_view = found[0]
+    return read_columns(session, schema, table, is_view)
+
+
+def read_columns(session: Session, schema: str, table: str, is_view: bool) -> Table:
+    """Like `describe`, in one statement, for a table that is known to exist."""
+    columns = session.rows("table_columns", table=str(name(session.catalog, schema, table)))
+    return Table(session.catalog, schema, table, is_view, tuple(Column(*column) for column in columns))
+
+
+def split_name(session: Session, table: str) -> tuple[str, str]:
+    """`schema.table` as its parts. A name is whole, dots and all, unless it starts with a schema's."""
+    schema, dot, rest = table.partition(".")
+    if dot and session.rows("find_schema", catalog=session.catalog, schema=schema):
+        return schema, rest
+    return "main", table
+
+
+def require(session: Session, table: str) -> Table:
+    """The table that a user named, or an error that lists those there are."""
+    if found := describe(session, *split_name(session, table)):
+        return found
+    names = listed(row[0] for row in session.rows("list_tables", catalog=session.catalog))
+    raise Error(
+        f'The database has no table or view "{table}". It has {names}.\n'
+        "Load the table first. To watch one in an attached database, create a view of it here."
+    )
