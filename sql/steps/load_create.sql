@@ -1,0 +1,1 @@
+CREATE TABLE $table AS FROM $rows
