@@ -7,6 +7,10 @@ class Error(Exception):
     """rsdb refused a request, or a statement failed. Nothing was changed."""
 
 
+class UnfitError(Error):
+    """A table holds something that a model cannot take. Raised before the model writes anything."""
+
+
 class VerificationError(Error):
     """A model's stored state differs from a fresh computation."""
 

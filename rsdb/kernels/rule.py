@@ -1,0 +1,32 @@
+"""The form that every relation takes for counting."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Penalty = Callable[[Any, Any], Any]
+
+
+def or_zero(size: Any) -> Any:
+    """For penalties: a size that is never negative, with 0 in place of NaN."""
+    return np.fmax(size, 0.0)
+
+
+class Rule(NamedTuple):
+    """`y` is a neighbour of `x` when `sum(penalty(y[j] - x[j], parameters[j])) <= budget`.
+
+    `penalty` is a module-level function that NumPy runs on arrays and Numba on `Lanes`. It is 0
+    for a gap of 0 or NaN, and never falls as a gap moves away from 0: that is what lets the kernel
+    bound it over a whole box of points. Coordinates are multiplied by `stretch` beforehand.
+    """
+
+    penalty: Penalty
+    parameters: np.ndarray
+    budget: float
+    stretch: np.ndarray
+
+    def place(self, points: np.ndarray, cone: int = 0) -> np.ndarray:
+        """Points as the rule compares them. Cone 1 mirrors them, which swaps the roles of x and y."""
+        stretch = -self.stretch if cone else self.stretch
+        return points if (stretch == 1).all() else points * stretch

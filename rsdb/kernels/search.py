@@ -1,0 +1,146 @@
+"""Sum the weights of each target's neighbours, in NumPy or in the compiled kernel, whichever costs less."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from rsdb.kernels import blocks
+from rsdb.kernels.rule import Penalty, Rule
+from rsdb.kernels.tally import EMPTY, Tally
+from rsdb.progress import progress
+
+if TYPE_CHECKING:
+    from rsdb.kernels.tree import Tree
+
+# Work is counted in comparisons of one attribute, each about a nanosecond in NumPy.
+WORK_TO_LOAD_KERNEL = 300_000_000
+WORK_TO_USE_KERNEL = 300_000
+FEWEST_FOR_KERNEL = 12  # With fewer points on one side, building the other's tree is the larger job.
+_WORK_PER_PAIR = 4
+_WORK_PER_TASK = 4_000_000_000  # Keeps Ctrl-C and the progress bar lively.
+_CELLS_PER_TASK = 1 << 21
+_PAIRS_PER_TASK = 1 << 20
+
+NO_PAIRS = np.empty((0, 2), np.int64)
+THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_loaded: set[Penalty] = set()
+T = TypeVar("T")
+
+
+class Cloud:
+    """Points as a rule has placed them, with a tree that is built when it is first needed."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self.points = points
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def subset(self, rows: np.ndarray) -> "Cloud":
+        """The given rows, which ascend."""
+        return self if len(rows) == len(self) else Cloud(self.points[rows])
+
+    @cached_property
+    def tree(self) -> "Tree":
+        from rsdb.kernels import tree
+
+        return tree.build(self.points)
+
+    @property
+    def spatial_order(self) -> np.ndarray:
+        """An order that keeps near points together, if the search has found one anyway."""
+        return self.tree.order if "tree" in vars(self) else np.arange(len(self))
+
+
+class Found(NamedTuple):
+    sums: Tally
+    pairs: np.ndarray | None  # (target, source), or None if there was no room for them.
+
+
+def search(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, room: int = 0) -> Found:
+    """For each target, the summed `weights` of its neighbours; and the pairs, if `room` holds them."""
+    if len(targets) == 0 or len(sources) == 0:
+        return Found(EMPTY, NO_PAIRS)
+    shelf = _Shelf(room)
+    work = len(targets) * len(sources) * (len(rule.parameters) + _WORK_PER_PAIR)
+    enough = WORK_TO_USE_KERNEL if rule.penalty in _loaded else WORK_TO_LOAD_KERNEL
+    if work >= enough and min(len(targets), len(sources)) >= FEWEST_FOR_KERNEL:
+        sums = _in_kernel(rule, targets, sources, weights, shelf, work)
+    else:
+        sums = _in_numpy(rule, targets, sources, weights, shelf)
+    return Found(sums, shelf.pairs())
+
+
+def in_threads(function: Callable[[Any], T], tasks: Sequence[Any]) -> Iterator[T]:
+    """`map` over all cores. Tasks that have not begun are dropped if the caller stops early."""
+    if len(tasks) == 1:
+        yield function(tasks[0])
+        return
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        yield from pool.map(function, tasks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _Shelf:
+    """Pairs, kept until they outgrow their room."""
+
+    def __init__(self, room: int) -> None:
+        self.room, self._blocks = room, [NO_PAIRS]
+
+    def add(self, pairs: np.ndarray, count: int) -> None:
+        self.room -= count
+        self._blocks = [*self._blocks, pairs] if self.room >= 0 else []
+
+    def pairs(self) -> np.ndarray | None:
+        return np.concatenate(self._blocks) if self.room >= 0 else None
+
+
+def _in_numpy(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf: _Shelf) -> Tally:
+    sums = []
+    for pairs in blocks.related(rule, targets.points, sources.points):
+        sums.append(weights.across(pairs))
+        shelf.add(pairs, len(pairs))
+    return Tally.sum(sums)
+
+
+def _in_kernel(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf: _Shelf, work: int) -> Tally:
+    from rsdb.kernels import compiler, traversal
+    from rsdb.kernels.tree import LEAF
+
+    traverse = traversal.traversal(rule.penalty)
+    tree, arranged = targets.tree, traversal.arrange(weights, sources.tree)
+    leaves, columns = len(tree.points), int(weights.columns.max(initial=0)) + 1
+    constants = sources.tree, arranged, np.array(rule.parameters, float), float(rule.budget)
+    compiler.ready(traverse, tree, 0, *constants, np.empty((0, 0, 0), np.int32), NO_PAIRS)
+    _loaded.add(rule.penalty)
+
+    def count(task: range, room: int = _PAIRS_PER_TASK) -> tuple[Tally, np.ndarray, int]:
+        sums = np.zeros((len(task), columns, LEAF), np.int32)
+        pairs = np.empty((max(min(room, shelf.room), 0), 2), np.int64)
+        found = traverse(tree, task.start, *constants, sums, pairs)
+        if len(pairs) < found <= shelf.room:
+            return count(task, found)
+        by_target = sums.transpose(0, 2, 1).reshape(-1, columns)[: len(targets) - task.start * LEAF].ravel()
+        cells = np.flatnonzero(by_target != 0)
+        rows, classes = np.divmod(cells, columns)
+        tally = Tally(rows + task.start * LEAF, classes, by_target[cells].astype(np.int64))
+        return tally, pairs[:found].copy() if found <= len(pairs) else NO_PAIRS, found
+
+    shares = max(min(8 * THREADS, work // 10_000_000), work // _WORK_PER_TASK, 1)
+    step = max(min(-(-leaves // shares), _CELLS_PER_TASK // (columns * LEAF)), 1)
+    tasks = [range(first, min(first + step, leaves)) for first in range(0, leaves, step)]
+    parts = []
+    with progress("Counting neighbours", len(tasks)) as advance:
+        for tally, pairs, found in in_threads(count, tasks):
+            parts.append(tally)
+            shelf.add(pairs, found)
+            advance(1)
+    place = np.empty_like(tree.order)
+    place[tree.order] = np.arange(len(place))
+    return Tally.stack(parts).take(place)

@@ -1,0 +1,129 @@
+"""The compiled kernel: each leaf of targets against a tree of weighted sources."""
+
+import zlib
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from rsdb.kernels.compiler import kernel
+from rsdb.kernels.lanes import WIDTH, add_where, bits, count_bits, larger, load, lowest_bit, zeros
+from rsdb.kernels.rule import Penalty, or_zero
+from rsdb.kernels.tally import Tally
+from rsdb.kernels.tree import BRANCH, LEAF, Tree
+
+_CHECK_EVERY = 8  # Attributes between looks at whether every lane is over budget already.
+
+
+class Weights(NamedTuple):
+    """Counts by class, as compressed rows: one per source in the tree's order, then one per leaf."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    counts: np.ndarray
+
+
+def arrange(weights: Tally, tree: Tree) -> Weights:
+    sources = weights.take(tree.order)
+    leaves = Tally.of(sources.rows // LEAF, sources.columns, sources.counts)
+    both = Tally.stack([sources, Tally(leaves.rows + len(tree.order), leaves.columns, leaves.counts)])
+    return Weights(both.starts(len(tree.order) + len(tree.points)), both.columns, both.counts.astype(np.int32))
+
+
+@register_jitable
+def first_lanes(count: int) -> int:
+    """The bits of a block's lanes that are in use, where `count` are left to fill it."""
+    return -1 if count >= WIDTH else (1 << count) - 1
+
+
+@cache
+def traversal(penalty: Penalty) -> Any:
+    """The kernel with one penalty compiled into it.
+
+    It adds the weights of each target's neighbours to `sums[leaf - first_leaf, column, lane]`, and
+    lists the pairs while they fit in `pairs`. It returns their number, whether they did or not.
+    """
+    register_jitable(penalty)
+
+    def traverse(
+        targets: Tree,
+        first_leaf: int,
+        sources: Tree,
+        weights: Weights,
+        parameters: np.ndarray,
+        budget: float,
+        sums: np.ndarray,
+        pairs: np.ndarray,
+    ) -> int:
+        width, size, found = len(parameters), len(sources.order), 0
+        starts, columns, counts = weights
+        xs, ys, leaves, branches = targets.points, sources.points, sources.leaves, sources.branches
+        low, high = np.empty(width), np.empty(width)  # The box around the leaf of targets.
+
+        def classify(lows: np.ndarray, highs: np.ndarray, block: int, count: int) -> tuple[int, int]:
+            """Which boxes of a block may hold a neighbour of some target, and which hold only such of all."""
+            least, most = zeros(), zeros()
+            for j in range(width):
+                gap = or_zero(load(lows, block * width + j) - high[j])
+                least = least + penalty(gap - or_zero(low[j] - load(highs, block * width + j)), parameters[j])
+            near = bits(least <= budget) & first_lanes(count)
+            for j in range(width if near else 0):
+                below = penalty(load(lows, block * width + j) - high[j], parameters[j])
+                most = most + larger(below, penalty(load(highs, block * width + j) - low[j], parameters[j]))
+                if j % 4 == 3 and not bits(most <= budget):
+                    break
+            return near, near & bits(most <= budget)
+
+        def compare(leaf: int, source_leaf: int, lane: int) -> int:
+            """Which targets of a leaf have one source as a neighbour. Sums run in attribute order."""
+            total = zeros()
+            for j in range(width):
+                total = total + penalty(ys[source_leaf, j, lane] - load(xs, leaf * width + j), parameters[j])
+                if j % _CHECK_EVERY == _CHECK_EVERY - 1 and not bits(total <= budget):
+                    break
+            return bits(total <= budget)
+
+        def credit(offset: int, chosen: int, row: int) -> None:
+            for entry in range(starts[row], starts[row + 1]):
+                add_where(sums, offset * sums.shape[1] + columns[entry], chosen, counts[entry])
+
+        for offset in range(len(sums)):
+            leaf = first_leaf + offset
+            everyone = first_lanes(len(targets.order) - leaf * LEAF)
+            for j in range(width):
+                low[j] = targets.leaves.low[leaf // WIDTH, j, leaf % WIDTH]
+                high[j] = targets.leaves.high[leaf // WIDTH, j, leaf % WIDTH]
+            near_branches = 0
+            for branch in range((size + BRANCH - 1) // BRANCH):
+                if branch % WIDTH == 0:
+                    near_branches, _ = classify(branches.low, branches.high, branch // WIDTH, WIDTH)
+                if not near_branches >> branch % WIDTH & 1:
+                    continue
+                near_leaves, whole_leaves = classify(leaves.low, leaves.high, branch, len(ys) - branch * WIDTH)
+                while near_leaves:
+                    place = lowest_bit(near_leaves)
+                    near_leaves &= near_leaves - 1
+                    source_leaf, listing = branch * WIDTH + place, found < len(pairs)
+                    if whole_leaves >> place & 1 and not listing:
+                        credit(offset, everyone, size + source_leaf)
+                        found += count_bits(everyone) * min(LEAF, size - source_leaf * LEAF)
+                        continue
+                    near, whole = classify(ys, ys, source_leaf, size - source_leaf * LEAF)
+                    while near:
+                        lane = lowest_bit(near)
+                        near &= near - 1
+                        chosen = everyone if whole >> lane & 1 else everyone & compare(leaf, source_leaf, lane)
+                        if chosen:
+                            credit(offset, chosen, source_leaf * LEAF + lane)
+                        while chosen and found < len(pairs):
+                            pairs[found, 0] = targets.order[leaf * LEAF + lowest_bit(chosen)]
+                            pairs[found, 1] = sources.order[source_leaf * LEAF + lane]
+                            chosen &= chosen - 1
+                            found += 1
+                        found += count_bits(chosen)
+        return found
+
+    # Numba names a cache file after the function, and does not notice when a penalty is edited.
+    traverse.__qualname__ = f"traverse_{penalty.__name__}_{zlib.crc32(penalty.__code__.co_code):x}"
+    return kernel(traverse)

@@ -1,0 +1,141 @@
+"""A tree of fan-out 64 over points in k-d order: 64 points make a leaf, and 64 leaves a branch.
+
+Every level is stored in blocks of [attribute, lane], so that one vector operation tests 64 siblings.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsdb.kernels.compiler import kernel, ready
+from rsdb.kernels.lanes import WIDTH
+
+LEAF = WIDTH
+BRANCH = WIDTH * WIDTH
+_SAMPLE = 48
+
+
+class Boxes(NamedTuple):
+    """Bounds of one level, as [block, attribute, lane]. A box with a NaN in it is unbounded there."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+
+class Tree(NamedTuple):
+    """The last block of each level repeats its last lane."""
+
+    order: np.ndarray  # The row of each point, leaf by leaf.
+    points: np.ndarray
+    leaves: Boxes
+    branches: Boxes
+
+
+def build(points: np.ndarray) -> Tree:
+    points = np.require(points, np.float64, ["C", "W"])
+    order, blocks = np.arange(len(points)), _blocks(len(points), points.shape[1])
+    ready(_arrange, points, order, blocks)(points, order, blocks)
+    leaves = _enclosing(Boxes(blocks, blocks))
+    return Tree(order, blocks, leaves, _enclosing(leaves))
+
+
+def _blocks(count: int, width: int) -> np.ndarray:
+    """Room for `count` lanes, starting on a cache line so that no vector load straddles two."""
+    size = -(-count // WIDTH) * width * WIDTH
+    spare = np.empty(size + 8)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + size].reshape(-1, width, WIDTH)
+
+
+def _enclosing(boxes: Boxes) -> Boxes:
+    """The level above: one box around each block."""
+    count, width, _ = boxes.low.shape
+    above = Boxes(_blocks(count, width), _blocks(count, width))
+    ready(_enclose, boxes, above)(boxes, above)
+    return above
+
+
+@kernel
+def _enclose(boxes: Boxes, above: Boxes) -> None:
+    for box in range(len(above.low) * WIDTH):
+        block = min(box, len(boxes.low) - 1)
+        for j in range(boxes.low.shape[1]):
+            low, high, missing = np.inf, -np.inf, False
+            for lane in range(WIDTH):
+                least, most = boxes.low[block, j, lane], boxes.high[block, j, lane]
+                low, high = least if least < low else low, most if most > high else high
+                missing |= least != least
+            above.low[box // WIDTH, j, box % WIDTH] = -np.inf if missing else low
+            above.high[box // WIDTH, j, box % WIDTH] = np.inf if missing else high
+
+
+@kernel
+def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray) -> None:
+    """Halve the points again and again along their widest attribute, then copy them into blocks."""
+    keys, low, high = np.empty(len(points)), np.empty(points.shape[1]), np.empty(points.shape[1])
+    pending = [(0, len(points))]
+    while pending:
+        start, stop = pending.pop()
+        if stop - start <= LEAF:
+            continue
+        unit = BRANCH if stop - start > BRANCH else LEAF
+        middle = start + (stop - start + unit - 1) // unit // 2 * unit
+        axis = _widest(points, order, start, stop, low, high)
+        for i in range(start, stop):
+            value = points[order[i], axis]
+            keys[i] = value if value == value else np.inf
+        _select(keys, order, start, stop, middle)
+        pending.append((middle, stop))
+        pending.append((start, middle))
+    for i in range(len(blocks) * LEAF):
+        row = order[min(i, len(points) - 1)]
+        for j in range(points.shape[1]):
+            blocks[i // LEAF, j, i % LEAF] = points[row, j]
+
+
+@kernel
+def _widest(
+    points: np.ndarray, order: np.ndarray, start: int, stop: int, low: np.ndarray, high: np.ndarray
+) -> int:
+    """The attribute over which a sample of the points is spread most. `low` and `high` are scratch."""
+    for j in range(len(low)):
+        low[j], high[j] = np.inf, -np.inf
+    for i in range(start, stop, (stop - start) // _SAMPLE + 1):
+        point = points[order[i]]
+        for j in range(len(low)):
+            low[j] = point[j] if point[j] < low[j] else low[j]
+            high[j] = point[j] if point[j] > high[j] else high[j]
+    axis, widest = 0, 0.0
+    for j in range(len(low)):
+        if high[j] - low[j] > widest:
+            axis, widest = j, high[j] - low[j]
+    return axis
+
+
+@kernel
+def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: int) -> None:
+    """Quickselect: no key before `middle` ends up above any key from it on."""
+    while stop - start > 1:
+        a, b, c = keys[start], keys[(start + stop) // 2], keys[stop - 1]
+        pivot = max(min(a, b), min(max(a, b), c))
+        split = _partition(keys, order, start, stop, pivot, False)
+        if split > middle:
+            stop = split
+        elif split > start:
+            start = split
+        else:  # The pivot is the least key, so its equals go first.
+            start = _partition(keys, order, start, stop, pivot, True)
+            if start >= middle:
+                return
+
+
+@kernel
+def _partition(keys: np.ndarray, order: np.ndarray, start: int, stop: int, pivot: float, equal: bool) -> int:
+    """Swaps every key, needed or not: a branch here would be mispredicted half the time."""
+    split = np.uint64(start)
+    for i in range(np.uint64(start), np.uint64(stop)):
+        key, row = keys[i], order[i]
+        keys[i], order[i] = keys[split], order[split]
+        keys[split], order[split] = key, row
+        split += np.uint64((key < pivot) | (equal & (key == pivot)))
+    return np.int64(split)  # type: ignore[return-value]

@@ -1,0 +1,84 @@
+"""Neighbourhood rough sets: objects within a Minkowski distance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rsdb.decimals import choice, exact
+from rsdb.errors import Error
+from rsdb.kernels.rule import Rule, or_zero
+from rsdb.relations.attribute import Attribute
+from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, spacing
+
+
+@dataclass(frozen=True)
+class Neighborhood(Relation):
+    """Equal in every nominal attribute, and within `radius` over the scaled numeric ones.
+
+    With no radius, one is picked at creation so that the median object has about 10 neighbours.
+    A missing value matches anything, or with `missing="value"` only another missing one.
+    """
+
+    radius: float | None = None
+    p: float = 2
+    missing: str = "any"
+
+    measures_distance = True
+
+    def __post_init__(self) -> None:
+        choice(self.missing, "missing", "any", "value")
+        if self.p not in (math.inf, "inf") and exact(self.p, "p") < 1:
+            raise Error(f"p is {self.p}, which gives no distance. Choose p >= 1, or inf.")
+        self._set(p=float(self.p), radius=None if self.radius is None else checked_radius(self.radius))
+
+    @property
+    def missing_matches_all(self) -> bool:
+        return self.missing == "any"
+
+    @property
+    def _limit(self) -> float:
+        return (self.radius or 0.0) * TIE_RULE
+
+    @property
+    def _is_box(self) -> bool:
+        return self.p == math.inf or self._limit < 1e-150  # Powers of less would underflow.
+
+    def rule(self, attributes: Sequence[Attribute]) -> Rule:
+        each = np.ones(len(attributes))
+        if self._is_box:
+            return Rule(differs, each * self._limit, 0.0, spacing(attributes))
+        if self.p == 2:
+            return Rule(squared, each, self._limit**2, spacing(attributes))
+        if self.p == 1:
+            return Rule(absolute, each, self._limit, spacing(attributes))
+        # In units of the radius, so that a high power neither overflows nor underflows near it.
+        return Rule(powered, each * self.p, 1.0, spacing(attributes, 1 / self._limit))
+
+    def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
+        if attribute.nominal:
+            return f"if({x} = {y}, 0, 'inf'::DOUBLE)"
+        if self._is_box:
+            return f"abs({y} - {x}) > {self._limit:.17e}"
+        if self.p == 2:
+            return f"({y} - {x}) * ({y} - {x})"
+        if self.p == 1:
+            return f"abs({y} - {x})"
+        return f"pow(abs({y} - {x}) / {self._limit:.17e}, {self.p:.17e})"
+
+    def reach(self, attributes: Sequence[Attribute]) -> np.ndarray:
+        return box(attributes, self.radius or 0.0)
+
+
+def squared(gap: Any, _: Any) -> Any:
+    return or_zero(gap * gap)
+
+
+def absolute(gap: Any, _: Any) -> Any:
+    return or_zero(abs(gap))
+
+
+def powered(gap: Any, p: Any) -> Any:
+    return or_zero(abs(gap)) ** p
