@@ -36,9 +36,7 @@ def distinct(points: np.ndarray, digest: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.flatnonzero(leads), (np.cumsum(leads) - 1)[leader]
 
 
-def locate(
-    known: np.ndarray, known_digest: np.ndarray, points: np.ndarray, digest: np.ndarray
-) -> np.ndarray:
+def locate(known: np.ndarray, known_digest: np.ndarray, points: np.ndarray, digest: np.ndarray) -> np.ndarray:
     """For each of some distinct points, its row among the distinct `known` ones, or -1."""
     alike = np.flatnonzero(_among(known_digest, digest))
     if len(alike) == 0:

@@ -126,10 +126,8 @@ def _in_kernel(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf
         found = traverse(tree, task.start, *constants, sums, pairs)
         if len(pairs) < found <= shelf.room:
             return count(task, found)
-        by_target = sums.transpose(0, 2, 1).reshape(-1, columns)[: len(targets) - task.start * LEAF].ravel()
-        cells = np.flatnonzero(by_target != 0)
-        rows, classes = np.divmod(cells, columns)
-        tally = Tally(rows + task.start * LEAF, classes, by_target[cells].astype(np.int64))
+        tally = Tally.dense(sums.transpose(0, 2, 1).reshape(-1, columns))
+        tally.rows += task.start * LEAF
         return tally, pairs[:found].copy() if found <= len(pairs) else NO_PAIRS, found
 
     shares = max(min(8 * THREADS, work // 10_000_000), work // _WORK_PER_TASK, 1)

@@ -23,16 +23,21 @@ class Tally:
         rows, counts = rows.astype(np.int64, copy=False), np.broadcast_to(counts, rows.shape)
         height, width = int(rows.max()) + 1, int(columns.max()) + 1
         if height * width <= 4 * len(rows) + _DENSE_SLACK:
-            sums = np.bincount(rows * width + columns, counts)
-            cells = np.flatnonzero(sums != 0)
-            rows = cells // width
-            return cls(rows, cells - rows * width, sums[cells].astype(np.int64))
+            return cls.dense(np.bincount(rows * width + columns, counts, height * width).reshape(height, width))
         cells = _cells(rows, columns)
         order = np.argsort(cells, kind="stable")
         starts = run_starts(cells[order])
         sums = np.add.reduceat(counts[order].astype(np.int64), starts)
         kept = order[starts[sums != 0]]
         return cls(rows[kept], columns[kept].astype(np.int64), sums[sums != 0])
+
+    @classmethod
+    def dense(cls, table: np.ndarray) -> "Tally":
+        """The entries of a [row, column] table."""
+        flat = table.ravel()
+        cells = np.flatnonzero(flat != 0)
+        rows = cells // table.shape[1]
+        return cls(rows, cells - rows * table.shape[1], flat[cells].astype(np.int64))
 
     @classmethod
     def sum(cls, parts: Sequence["Tally"]) -> "Tally":
@@ -72,6 +77,15 @@ class Tally:
     def spread(self, rows: np.ndarray) -> "Tally":
         """The tally whose row `rows[i]` is this one's `i`. `rows` must ascend."""
         return Tally(rows[self.rows], self.columns, self.counts)
+
+    def compact(self) -> tuple[np.ndarray, "Tally"]:
+        """The rows that have an entry, and the tally of just those."""
+        starts = run_starts(self.rows)
+        rows = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
+        return self.rows[starts], Tally(rows, self.columns, self.counts)
+
+    def add_to(self, table: np.ndarray) -> None:
+        table[self.rows, self.columns] += self.counts.astype(table.dtype)
 
     def across(self, pairs: np.ndarray) -> "Tally":
         """For each `x`, the sum of the rows `y` over the pairs `(x, y)`."""

@@ -94,9 +94,7 @@ def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray) -> None:
 
 
 @kernel
-def _widest(
-    points: np.ndarray, order: np.ndarray, start: int, stop: int, low: np.ndarray, high: np.ndarray
-) -> int:
+def _widest(points: np.ndarray, order: np.ndarray, start: int, stop: int, low: np.ndarray, high: np.ndarray) -> int:
     """The attribute over which a sample of the points is spread most. `low` and `high` are scratch."""
     for j in range(len(low)):
         low[j], high[j] = np.inf, -np.inf

@@ -45,7 +45,7 @@ class Relation(ABC):
 
     @abstractmethod
     def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
-        """The same penalty in SQL, for two values that are present."""
+        """The same penalty in SQL: NULL if either value is."""
 
     @property
     def missing_matches_all(self) -> bool:
@@ -76,7 +76,8 @@ class Relation(ABC):
         return [Span(text, place, place, place) for place, text in classes.items()]
 
     def to_json(self) -> dict[str, Any]:
-        return {"name": type(self).__name__.lower(), **asdict(self)}
+        settings = {key: "inf" if value == np.inf else value for key, value in asdict(self).items()}
+        return {"name": type(self).__name__.lower(), **settings}
 
     def _set(self, **settings: object) -> None:
         for setting, value in settings.items():

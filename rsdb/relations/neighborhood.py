@@ -59,7 +59,7 @@ class Neighborhood(Relation):
 
     def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
         if attribute.nominal:
-            return f"if({x} = {y}, 0, 'inf'::DOUBLE)"
+            return f"CASE {x} = {y} WHEN true THEN 0 WHEN false THEN 'inf'::DOUBLE END"
         if self._is_box:
             return f"abs({y} - {x}) > {self._limit:.17e}"
         if self.p == 2:

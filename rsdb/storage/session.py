@@ -29,6 +29,11 @@ def render(step: str, /, **parts: object) -> Sql:
     return Sql(_template(step).substitute({key: literal(part) for key, part in parts.items()}))
 
 
+def frame(part: str) -> Sql:
+    """The name that an Arrow table has while it is a step's `part`, for use inside other parts."""
+    return Sql(f"temp.main._rsdb_{part}")
+
+
 class _Stream:
     """An Arrow table as a bare stream. Given the table, DuckDB would import pyarrow.dataset and pandas."""
 
@@ -44,8 +49,9 @@ class Session:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
-        self.catalog, self.read_only = self.rows("current_catalog")[0]
+        self.catalog, self.read_only = self.rows("catalog/current_catalog")[0]
         self.in_transaction = False
+        self.has_catalog = False  # Whether the schema `_rsdb` is known to be there for good.
         self._failure: BaseException | None = None
         self._after_commit: list[Callable[[], None]] = []
 
@@ -68,12 +74,12 @@ class Session:
 
     def _perform(self, step: str, parts: dict[str, object], action: Callable[[str], Any]) -> Any:
         frames = {key: part for key, part in parts.items() if isinstance(part, pa.Table)}
-        sql = render(step, **parts | {key: Sql(f"temp.main._rsdb_{key}") for key in frames})
+        sql = render(step, **parts | {key: frame(key) for key in frames})
         log.debug("%s: %s", step, sql)
         with self.translating_errors():
             try:
-                for key, frame in frames.items():
-                    self.connection.register(f"_rsdb_{key}", _Stream(frame))
+                for key, table in frames.items():
+                    self.connection.register(f"_rsdb_{key}", _Stream(table))
                 return action(sql)
             finally:
                 for key in frames:

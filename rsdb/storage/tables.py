@@ -57,7 +57,7 @@ class Table:
 
 def describe(session: Session, schema: str, table: str) -> Table | None:
     """The table or view of that name in the session's database, if there is one."""
-    found = session.rows("find_table", catalog=session.catalog, schema=schema, table=table)
+    found = session.rows("catalog/find_table", catalog=session.catalog, schema=schema, table=table)
     if not found:
         return None
     schema, table, is_view = found[0]
@@ -66,14 +66,14 @@ def describe(session: Session, schema: str, table: str) -> Table | None:
 
 def read_columns(session: Session, schema: str, table: str, is_view: bool) -> Table:
     """Like `describe`, in one statement, for a table that is known to exist."""
-    columns = session.rows("table_columns", table=str(name(session.catalog, schema, table)))
+    columns = session.rows("catalog/table_columns", table=str(name(session.catalog, schema, table)))
     return Table(session.catalog, schema, table, is_view, tuple(Column(*column) for column in columns))
 
 
 def split_name(session: Session, table: str) -> tuple[str, str]:
     """`schema.table` as its parts. A name is whole, dots and all, unless it starts with a schema's."""
     schema, dot, rest = table.partition(".")
-    if dot and session.rows("find_schema", catalog=session.catalog, schema=schema):
+    if dot and session.rows("catalog/find_schema", catalog=session.catalog, schema=schema):
         return schema, rest
     return "main", table
 
@@ -82,7 +82,7 @@ def require(session: Session, table: str) -> Table:
     """The table that a user named, or an error that lists those there are."""
     if found := describe(session, *split_name(session, table)):
         return found
-    names = listed(row[0] for row in session.rows("list_tables", catalog=session.catalog))
+    names = listed(row[0] for row in session.rows("catalog/list_tables", catalog=session.catalog))
     raise Error(
         f'The database has no table or view "{table}". It has {names}.\n'
         "Load the table first. To watch one in an attached database, create a view of it here."

@@ -1,0 +1,1 @@
+"""The Alembic revisions of the schema `_rsdb`."""

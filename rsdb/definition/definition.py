@@ -1,0 +1,114 @@
+"""A model's stored settings."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property, lru_cache
+from typing import Any
+
+from rsdb.definition import types, values
+from rsdb.definition.space import Space
+from rsdb.relations import RELATIONS, Attribute, Relation
+from rsdb.storage.quoting import Sql, joined, name
+from rsdb.thresholds import Thresholds
+from rsdb.window import Window
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    schema: str
+    table: str
+    on_view: bool
+    key: Attribute
+    decision: Attribute
+    columns: tuple[Attribute, ...]
+    """The columns that the relation makes its attributes of."""
+    ignored: dict[str, str]
+    """The table's other columns at creation, each with the reason."""
+    relation: Relation
+    radius_was_picked: bool
+    thresholds: Thresholds
+    class_thresholds: dict[str, Thresholds]
+    window: Window | None
+    order: Attribute | None
+    """The column that orders the window."""
+    scale: str
+    ranges: dict[str, list[str]]
+    max_stored_pairs: int
+    keep_changes: int
+
+    @cached_property
+    def attributes(self) -> tuple[Attribute, ...]:
+        return self.relation.arrange(self.columns)
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.relation, self.attributes, scaled=self.scale == "minmax")
+
+    @cached_property
+    def watched(self) -> dict[str, str]:
+        """Every column that the model reads, with its type."""
+        columns = [self.key, self.decision, *([self.order] if self.order else []), *self.columns]
+        return {column.name: column.type for column in columns}
+
+    @cached_property
+    def row_hash_sql(self) -> Sql:
+        """63 bits that change with a row's watched values or their types. Their sum is the checksum."""
+        columns = (f"encode({name(c)})" if kind == "VARCHAR" else name(c) for c, kind in self.watched.items())
+        kinds = f"typeof(row({joined(map(name, self.watched))}))"
+        return Sql(f"(hash(hash({kinds}, {joined(columns)})) >> 1)::BIGINT")
+
+    @property
+    def key_sql(self) -> Sql:
+        return values.bytewise(self.key.name, self.key.type)
+
+    @property
+    def key_type(self) -> Sql:
+        return Sql(self.key.type)
+
+    @property
+    def position_type(self) -> Sql:
+        return Sql(self.order.type if self.order else "BOOLEAN")
+
+    @property
+    def position_sql(self) -> Sql:
+        if not self.order:
+            return Sql("NULL::BOOLEAN")
+        column = values.bytewise(self.order.name, self.order.type)
+        return Sql(f"nullif({column}, 'nan')") if types.is_float(self.order.type) else column
+
+    def thresholds_of(self, target: str) -> Thresholds:
+        return self.class_thresholds.get(target, self.thresholds)
+
+    def to_json(self) -> str:
+        saved = {field.name: getattr(self, field.name) for field in fields(self)}
+        return json.dumps(saved, default=_plain, ensure_ascii=False)
+
+
+@lru_cache(maxsize=64)
+def from_json(text: str) -> Definition:
+    """Cached by its text, so that it can never be out of date."""
+    saved = json.loads(text)
+    relation = saved["relation"]
+    parsed = {
+        "key": _attribute(saved["key"]),
+        "decision": _attribute(saved["decision"]),
+        "order": saved["order"] and _attribute(saved["order"]),
+        "columns": tuple(map(_attribute, saved["columns"])),
+        "relation": RELATIONS[relation.pop("name")](**relation),
+        "thresholds": Thresholds.from_json(saved["thresholds"]),
+        "class_thresholds": {c: Thresholds.from_json(own) for c, own in saved["class_thresholds"].items()},
+        "window": saved["window"] and Window(**saved["window"]),
+    }
+    return Definition(**saved | parsed)
+
+
+def _plain(setting: Any) -> dict[str, Any]:
+    if isinstance(setting, Attribute):
+        return {key: value for key, value in vars(setting).items() if value != getattr(Attribute, key, ...)}
+    return asdict(setting) if isinstance(setting, Window) else setting.to_json()
+
+
+def _attribute(saved: dict[str, Any]) -> Attribute:
+    settings: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
+    return Attribute(**settings)

@@ -1,0 +1,192 @@
+"""From a table and the user's options to a definition. Bad options are refused here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NoReturn
+
+from rsdb.decimals import choice, whole
+from rsdb.definition import scale, types
+from rsdb.definition.definition import Definition
+from rsdb.definition.roles import Roles, choose_attributes, choose_key, scalar
+from rsdb.errors import Error, UnfitError, listed
+from rsdb.relations import RELATIONS, Attribute, Neighborhood, Relation
+from rsdb.storage.session import Session
+from rsdb.storage.tables import Table
+from rsdb.thresholds import Thresholds
+from rsdb.window import Window
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The settings of `Database.create_model`."""
+
+    decision: str
+    name: str | None = None
+    key: str | None = None
+    attributes: Iterable[str] | None = None
+    exclude: Iterable[str] = ()
+    nominal: Iterable[str] = ()
+    numeric: Iterable[str] = ()
+    scale: str = "minmax"
+    ranges: Mapping[str, Any] | None = None
+    relation: Relation = field(default_factory=Neighborhood)
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    class_thresholds: Mapping[Any, Thresholds] | None = None
+    window: Window | None = None
+    max_stored_pairs: int = 1_000_000
+    keep_changes: int = 100
+
+    @classmethod
+    def of(cls, decision: str, given: Mapping[str, Any]) -> "Options":
+        """From keywords, where None stands for the default."""
+        known = [option.name for option in fields(cls)]
+        if unknown := given.keys() - set(known):
+            raise Error(f"A model has no option {listed(sorted(unknown))}. Its options are {listed(known, 20)}.")
+        return cls(decision=decision, **{key: value for key, value in given.items() if value is not None})
+
+
+def define(session: Session, table: Table, options: Options) -> Definition:
+    """The definition, but for the radius and the class thresholds, which need the objects."""
+    choice(options.scale, "scale", "minmax", "none")
+    relation = instance(options.relation, Relation, "relation")
+    window = options.window and instance(options.window, Window, "window")
+    key, decision = choose_key(table, options.key), scalar(table.column(options.decision), "the decision")
+    order = window and scalar(table.column(window.order_by or key.name), "the window's order")
+    ranges = {table.column(column).name: ends for column, ends in (options.ranges or {}).items()}
+    roles = Roles(
+        reserved={key.name, decision.name, *([order.name] if order else [])},
+        attributes=None if options.attributes is None else _names(table, options.attributes),
+        exclude=_names(table, options.exclude),
+        nominal=_names(table, options.nominal),
+        numeric=_names(table, options.numeric),
+        mentioned=[*ranges, *table.names(relation.named_columns())],
+    )
+    if decision == key or decision.name in (roles.attributes or ()):
+        role = "the key" if decision == key else "an attribute"
+        raise Error(f'Column "{decision.name}" is the decision, so it cannot be {role} too. Choose another.')
+    columns, ignored = choose_attributes(session, table, roles)
+    definition = Definition(
+        name=table.name if options.name is None else options.name,
+        schema=table.schema,
+        table=table.name,
+        on_view=table.is_view,
+        key=Attribute(key.name, key.type),
+        decision=roles.typed(decision),
+        columns=tuple(columns),
+        ignored=ignored,
+        relation=relation,
+        radius_was_picked=False,
+        thresholds=instance(options.thresholds, Thresholds, "thresholds"),
+        class_thresholds={},
+        window=window,
+        order=Attribute(order.name, order.type) if order else None,
+        scale=options.scale,
+        ranges=scale.exact_ranges(session, columns, ranges),
+        max_stored_pairs=whole(options.max_stored_pairs, "max_stored_pairs", 0),
+        keep_changes=whole(options.keep_changes, "keep_changes", 0),
+    )
+    if not isinstance(definition.name, str) or not definition.name:
+        raise Error(f"The model's name is {definition.name!r}. Give it some text.")
+    _check_duration(session, definition)
+    return with_relation(session, table, scale.measure(session, table.sql, definition), relation)
+
+
+def with_relation(session: Session, table: Table, definition: Definition, relation: Relation) -> Definition:
+    """The definition under another relation, on the same frozen scale."""
+    usable = {column.name for column in (*definition.columns, definition.decision)}
+    if unusable := set(table.names(relation.named_columns())) - usable:
+        raise Error(
+            f"The relation names {listed(sorted(unusable))}, which the model does not compare.\n"
+            "Name only its attributes and its decision."
+        )
+    relation.arrange(definition.columns)
+    relation.arrange_decision(definition.decision)
+    had_bins = getattr(definition.relation, "bins", None) if any(c.cuts for c in definition.columns) else None
+    picks_radius = isinstance(relation, Neighborhood) and relation.radius is None
+    result = replace(definition, relation=relation, radius_was_picked=picks_radius)
+    if had_bins and had_bins == getattr(relation, "bins", None):
+        return result
+    if relation.measures_distance and not definition.relation.measures_distance:
+        never_measured = all(column.low is None for column in definition.columns)
+        result = scale.measure(session, table.sql, result) if never_measured else result
+    return scale.cut(session, table.sql, result)
+
+
+def rescaled(session: Session, table: Table, definition: Definition) -> Definition:
+    """The definition with its scale, bins and picked radius fitted to today's rows."""
+    if definition.radius_was_picked:
+        definition = replace(definition, relation=replace(definition.relation, **{"radius": None}))
+    return scale.cut(session, table.sql, scale.measure(session, table.sql, definition))
+
+
+def retyped(definition: Definition, table: Table | None) -> Definition:
+    """The definition for the table as it is now: the same object, unless a column has changed type."""
+    if table is None:
+        table_gone(definition)
+    now = {column: table.find(column) for column in definition.watched}
+    if gone := [column for column, found in now.items() if not found]:
+        raise UnfitError(
+            f'Model "{definition.name}" cannot do without the column {listed(gone)} of table "{table.name}".\n'
+            "Keep a column of that name, or drop the model."
+        )
+    kinds = {column: found.type for column, found in now.items() if found}
+    if kinds == definition.watched and table.is_view == definition.on_view:
+        return definition
+
+    def adapted(column: Attribute) -> Attribute:
+        kind = kinds[column.name]
+        if not column.nominal and column.low and types.is_temporal(kind) != types.is_temporal(column.type):
+            raise UnfitError(
+                f'Column "{column.name}" would change from {column.type} to {kind}, which the scale of model '
+                f'"{definition.name}" does not fit.\nDrop the model first, and create it again afterwards.'
+            )
+        ranks = column.ranks if kind == column.type else None
+        exact_type = types.decimal_places(kind) is not None
+        return replace(column, type=kind, ranks=ranks, long=column.long and exact_type)
+
+    return replace(
+        definition,
+        on_view=table.is_view,
+        key=adapted(definition.key),
+        decision=adapted(definition.decision),
+        order=definition.order and adapted(definition.order),
+        columns=tuple(map(adapted, definition.columns)),
+    )
+
+
+def table_gone(definition: Definition) -> NoReturn:
+    raise UnfitError(
+        f'Model "{definition.name}" cannot do without its table "{definition.table}".\n'
+        "Keep a table of that name, or drop the model."
+    )
+
+
+def instance(value: Any, kind: type, setting: str) -> Any:
+    if not isinstance(value, kind):
+        kinds = RELATIONS.values() if kind is Relation else [kind]
+        examples = " or ".join(f"rsdb.{each.__name__}(...)" for each in kinds)
+        raise Error(f"{setting} is {value!r}. Give {examples}.")
+    return value
+
+
+def _names(table: Table, columns: Iterable[str] | None) -> list[str]:
+    return table.names([columns] if isinstance(columns, str) else columns or ())
+
+
+def _check_duration(session: Session, definition: Definition) -> None:
+    window, order = definition.window, definition.order
+    if not (window and order) or window.duration is None:
+        return
+    if isinstance(window.duration, str):
+        fits = order.type == "DATE" or order.type.startswith("TIMESTAMP")
+        positive = session.rows("windows/is_positive_interval", text=window.duration)[0][0]
+    else:
+        fits = types.is_numeric(order.type) and not types.is_temporal(order.type)
+        positive = isinstance(window.duration, float) and window.duration > 0
+    if not positive:
+        raise Error(f"The window's duration is {window.duration!r}. Give a positive one, such as '7 days'.")
+    if not fits:
+        raise Error(
+            f'A window of duration {window.duration!r} cannot be ordered by "{order.name}", a {order.type}.\n'
+            "In order_by, name a date or timestamp column for an interval, or a numeric one for a number."
+        )

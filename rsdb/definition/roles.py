@@ -1,0 +1,96 @@
+"""Which column is the key, which the decision, and which are attributes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from rsdb.definition import types
+from rsdb.errors import Error, listed
+from rsdb.relations import Attribute
+from rsdb.storage.quoting import Sql, joined, name
+from rsdb.storage.session import Session
+from rsdb.storage.tables import Column, Table
+
+MOST_ATTRIBUTES = 10_000
+_FEWEST_ROWS_FOR_IDENTIFIERS = 50
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user named, as the table spells them."""
+
+    reserved: Collection[str]  # The key, the decision and the window's order column.
+    attributes: Sequence[str] | None
+    exclude: Collection[str]
+    nominal: Collection[str]
+    numeric: Collection[str]
+    mentioned: Collection[str]  # In ranges, or by the relation.
+
+    def __post_init__(self) -> None:
+        if both := set(self.nominal) & set(self.numeric):
+            raise Error(f"{listed(sorted(both))} cannot be both nominal and numeric. Name each once.")
+
+    def typed(self, column: Column) -> Attribute:
+        numeric = column.name in self.numeric or types.is_numeric(column.type)
+        if column.name in self.nominal:
+            return Attribute(column.name, column.type, nominal=True)
+        ranks = ("false", "true") if column.type == "BOOLEAN" and not numeric else None
+        return Attribute(column.name, column.type, nominal=not numeric, ranks=ranks)
+
+
+def choose_key(table: Table, key: str | None) -> Column:
+    found = table.column(key) if key else table.find(table.primary_key or "id")
+    if not found:
+        raise Error(
+            f'Table "{table.name}" has no one-column primary key and no column "id", so its rows cannot be '
+            "told apart.\nName a unique column in key= (--key)."
+        )
+    return scalar(found, "the key")
+
+
+def scalar(column: Column, role: str) -> Column:
+    if types.is_nested(column.type):
+        raise Error(f'Column "{column.name}" is a {column.type}, so it cannot be {role}. Choose another.')
+    return column
+
+
+def choose_attributes(session: Session, table: Table, roles: Roles) -> tuple[list[Attribute], dict[str, str]]:
+    """The attributes, in the table's order, and why each other column is none."""
+    others = [column for column in table.columns if column.name not in roles.reserved]
+    listed_ = set(roles.attributes or ())
+    ignored = {column.name: "excluded" for column in others if column.name in roles.exclude}
+    if roles.attributes is not None:
+        others = [column for column in table.columns if column.name in listed_ or column.name not in roles.reserved]
+        ignored |= {column.name: "excluded" for column in others if column.name not in listed_}
+    if len(others) - len(ignored) > MOST_ATTRIBUTES:
+        raise Error(
+            f'Table "{table.name}" would give {len(others) - len(ignored):,} attributes, and the most is '
+            f"{MOST_ATTRIBUTES:,}.\nChoose fewer, with attributes= or exclude=."
+        )
+    named = {*listed_, *roles.nominal, *roles.numeric, *roles.mentioned, *ignored}
+    texts = [column.name for column in others if types.is_text(column.type) and column.name not in named]
+    ignored |= dict.fromkeys(_identifiers(session, table, texts), "identifier")
+    chosen = [column for column in others if column.name not in ignored]
+    for column in chosen:
+        if types.is_nested(column.type) and column.name not in roles.nominal:
+            raise Error(
+                f'Column "{column.name}" is a {column.type}, which is neither a number nor a category.\n'
+                "Leave it out with exclude=, or compare it as text with nominal=."
+            )
+    if not chosen:
+        reasons = "".join(f' "{column}" is {why}.' for column, why in list(ignored.items())[:5])
+        raise Error(
+            f'Table "{table.name}" has no column left to be an attribute.{reasons.replace(" is i", " is an i")}\n'
+            "Name at least one in attributes=."
+        )
+    return [roles.typed(column) for column in chosen], ignored
+
+
+def _identifiers(session: Session, table: Table, texts: list[str]) -> list[str]:
+    """Text columns with over 90% distinct values. An estimate rules most out before the exact count."""
+    for count, share in (("approx_count_distinct({})", 0.3), ("count(DISTINCT encode({}::VARCHAR))", 0.9)):
+        if texts:
+            counts = joined(Sql(count.format(name(text))) for text in texts)
+            rows, *distinct = session.rows("tables/aggregate", table=table.sql, aggregates=counts)[0]
+            enough = rows >= _FEWEST_ROWS_FOR_IDENTIFIERS
+            texts = [text for text, found in zip(texts, distinct, strict=True) if enough and found / rows > share]
+    return texts

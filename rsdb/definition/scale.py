@@ -1,0 +1,105 @@
+"""What is measured once and then frozen: each numeric column's extremes, and its bins."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import pyarrow as pa
+
+from rsdb.decimals import exact
+from rsdb.definition import types, values
+from rsdb.definition.definition import Definition
+from rsdb.errors import Error, listed
+from rsdb.relations import Attribute
+from rsdb.storage.quoting import Sql, joined, literal, name
+from rsdb.storage.session import Session
+
+
+def exact_ranges(session: Session, columns: Sequence[Attribute], ranges: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The user's ranges, checked, in the units in which their columns are read."""
+    numeric = {column.name: column for column in columns if not column.nominal}
+    result = {}
+    for column, ends in ranges.items():
+        if column not in numeric:
+            raise Error(f'"{column}" has a range, but is no numeric attribute. Those are {listed(numeric)}.')
+        if not isinstance(ends, tuple | list) or len(ends) != 2:
+            raise Error(f'The range of "{column}" is {ends!r}. Give its low end and its high end.')
+        low, high = (_number(session, numeric[column], end) for end in ends)
+        if low > high:
+            raise Error(f'The range of "{column}" runs from {ends[0]} down to {ends[1]}. Give the low end first.')
+        result[column] = [str(low), str(high)]
+    return result
+
+
+def measure(session: Session, table: Sql, definition: Definition) -> Definition:
+    """Fit the scale to the table's rows."""
+    numeric = [column for column in definition.columns if not column.nominal]
+    if not numeric:
+        return definition
+    aggregates = (f"{end}({values.exact(column)})::VARCHAR" for column in numeric for end in ("min", "max"))
+    rows, *ends = session.rows("tables/aggregate", table=table, aggregates=joined(aggregates))[0]
+    unscaled = [column.name for column in numeric if column.name not in definition.ranges]
+    if rows == 0 and unscaled and definition.relation.measures_distance and definition.scale == "minmax":
+        raise Error(
+            f'Table "{definition.table}" is empty, so {listed(unscaled)} cannot be scaled.\n'
+            'Load some rows first, or give ranges= (--ranges), or scale="none".'
+        )
+    fitted = {}
+    for column, low, high in zip(numeric, ends[::2], ends[1::2], strict=True):
+        largest = 0.0 if low is None else max(abs(float(low)), abs(float(high)))
+        if largest == math.inf:  # Reading the rows will name the one at fault.
+            low = high = None
+        elif largest > 1e300:
+            raise Error(f'Column "{column.name}" reaches {largest}, too large to subtract. Scale it down.')
+        low, high = definition.ranges.get(column.name, (low, high))
+        long = types.double_limit(column.type) <= largest < math.inf
+        fitted[column.name] = replace(column, low=low, high=high, long=long)
+    return with_columns(definition, fitted)
+
+
+def widened(session: Session, table: Sql | pa.Table, definition: Definition) -> Definition:
+    """Mark the columns that must compare exactly and have outgrown doubles. The scale stays as it is."""
+    space = definition.space
+    at_risk = {space.attributes[owner].name for owner in space.owner[space.exact_below < math.inf]}
+    if isinstance(table, pa.Table):
+        at_risk &= set(table.column_names)
+    columns = [column for column in definition.columns if column.name in at_risk]
+    if not columns:
+        return definition
+    aggregates = joined(f"max(abs({values.exact(column)}::DOUBLE))" for column in columns)
+    typed = joined(f"{name(column.name)}::{column.type} AS {name(column.name)}" for column in columns)
+    largest = session.rows("tables/aggregate_typed", table=table, typed=typed, aggregates=aggregates)[0]
+    outgrown = (c for c, size in zip(columns, largest, strict=True) if (size or 0) >= types.double_limit(c.type))
+    return with_columns(definition, {column.name: replace(column, long=True) for column in outgrown})
+
+
+def cut(session: Session, table: Sql, definition: Definition) -> Definition:
+    """Fit equal-frequency bins, if the relation has any."""
+    bins = getattr(definition.relation, "bins", None)
+    numeric = [column for column in definition.columns if not column.nominal]
+    if not (bins and numeric):
+        return with_columns(definition, {column.name: replace(column, cuts=None) for column in numeric})
+    shares = literal([step / bins - 1e-12 for step in range(1, bins + 1)])  # Never rounded up a row.
+    aggregates = joined(f"quantile_disc({values.double(column)}, {shares})" for column in numeric)
+    rows, *quantiles = session.rows("tables/aggregate", table=table, aggregates=aggregates)[0]
+    if rows == 0:
+        raise Error(f'Table "{definition.table}" is empty, so it cannot be cut into bins. Load some rows first.')
+    fitted = {
+        column.name: replace(column, cuts=tuple(sorted(set((ends or [])[:-1]))))
+        for column, ends in zip(numeric, quantiles, strict=True)
+    }
+    return with_columns(definition, fitted)
+
+
+def with_columns(definition: Definition, changed: Mapping[str, Attribute]) -> Definition:
+    columns = tuple(changed.get(column.name, column) for column in definition.columns)
+    return definition if columns == definition.columns else replace(definition, columns=columns)
+
+
+def _number(session: Session, column: Attribute, end: Any) -> Fraction:
+    if types.is_temporal(column.type):
+        row = Sql(f"(SELECT {literal(str(end))}::{column.type} AS {name(column.name)})")
+        end = session.rows("tables/aggregate", table=row, aggregates=Sql(f"min({values.exact(column)})"))[0][1]
+    return exact(end, f'An end of the range of "{column.name}"')

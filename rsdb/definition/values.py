@@ -1,0 +1,88 @@
+"""SQL that reads an attribute's value from a row of the user's table."""
+
+import math
+from fractions import Fraction
+
+from rsdb.definition import types
+from rsdb.relations import Attribute
+from rsdb.storage.quoting import Sql, literal, name
+
+_LIMB = 2**50
+_FUZZY_UNITS = 10**9
+
+
+def text(attribute: Attribute) -> Sql:
+    """The value as text, or NULL if it is missing."""
+    column: str = name(attribute.name)
+    if types.is_float(attribute.type):
+        column = f"nullif({column} + 0, 'nan')"  # Adding 0 makes -0.0 the same as 0.0.
+    return Sql(column if attribute.type == "VARCHAR" else f"{column}::VARCHAR")
+
+
+def exact(attribute: Attribute) -> Sql:
+    """The value as a number that has lost no digit, or NULL if it is missing."""
+    column, kind = name(attribute.name), attribute.type
+    if attribute.parts:  # The score decides, and the accuracy breaks its ties.
+        mu, nu = (f"{exact(part)}::DOUBLE" for part in attribute.parts)
+        score, accuracy = (f"TRY_CAST(round(({mu} {sign} {nu}) * {_FUZZY_UNITS}) AS INTEGER)" for sign in "-+")
+        return Sql(f"({score}::BIGINT * {2 * _FUZZY_UNITS} + {accuracy})")
+    if attribute.ranks and not attribute.nominal:
+        return Sql(f'list_position({literal(attribute.ranks)}, {text(attribute)} COLLATE "binary")')
+    if types.is_temporal(kind):
+        nanoseconds = f"(epoch_ns({column})::DECIMAL(22, 0) * 0.001)"
+        return Sql(nanoseconds if kind.endswith("_NS") else f"epoch_us({column})")
+    if types.decimal_places(kind) is not None:
+        return column
+    if kind == "BOOLEAN":
+        return Sql(f"{column}::INTEGER")
+    # By way of text, a FLOAT counts as the decimal that it prints as.
+    double = column if kind == "DOUBLE" else f"TRY_CAST({column}::VARCHAR AS DOUBLE)"
+    return Sql(f"nullif({double}, 'nan')")
+
+
+def origin(attribute: Attribute) -> int:
+    """What is subtracted, exactly, before a long number is rounded to a double."""
+    return math.floor(Fraction(attribute.low)) if attribute.long and attribute.low else 0
+
+
+def double(attribute: Attribute) -> Sql:
+    """The value less its origin, as a double. A missing value is NULL."""
+    if start := origin(attribute):
+        wide = "DECIMAL(38, 0)" if types.decimal_places(attribute.type) else "HUGEINT"
+        return Sql(f"({exact(attribute)} - '{start}'::{wide})::DOUBLE")
+    return Sql(f"{exact(attribute)}::DOUBLE")
+
+
+def limbs(attribute: Attribute) -> list[Sql]:
+    """A long number as several doubles that, compared in turn, give its exact order."""
+    whole: str = exact(attribute)
+    if types.decimal_places(attribute.type):
+        whole = f"replace({whole}::VARCHAR, '.', '')::HUGEINT"
+    parts = [f"{whole} // {_LIMB}", f"{whole} % {_LIMB}"]
+    if "HUGEINT" in attribute.type or "DECIMAL" in attribute.type:
+        parts = [f"{parts[0]} // {_LIMB}", f"{parts[0]} % {_LIMB}", parts[1]]
+    return [Sql(f"({part})::DOUBLE") for part in parts]
+
+
+def flaw(attribute: Attribute) -> tuple[Sql | None, str]:
+    """The condition under which a value is no good (None: it is infinite), and what to tell the user."""
+    column, kind = name(attribute.name), attribute.type
+    if attribute.parts:
+        mu, nu = (f"{exact(part)}::DOUBLE" for part in attribute.parts)
+        broken = f"{mu} < 0 OR {nu} < 0 OR coalesce({mu}, 0) + coalesce({nu}, 0) > 1.000000001::DOUBLE"
+        conditions = [broken, *filter(None, (flaw(part)[0] for part in attribute.parts))]
+        advice = "is no intuitionistic fuzzy value.\nMake mu and nu at least 0, and mu + nu at most 1."
+        return Sql(" OR ".join(conditions)), advice
+    if attribute.ranks:
+        advice = "is not in the column's order.\nCorrect it, or add it to order=."
+        return Sql(f"{text(attribute)} IS NOT NULL AND {exact(attribute)} IS NULL"), advice
+    if not types.is_numeric(kind) and kind != "BOOLEAN":
+        advice = "is not a finite number.\nCorrect it, or make it NULL."
+        return Sql(f"{column} IS NOT NULL AND TRY_CAST({column}::VARCHAR AS DOUBLE) IS NULL"), advice
+    endless = Sql(f"isinf({column})") if kind == "DATE" or kind.startswith("TIMESTAMP") else None
+    return endless, "is infinite.\nMake it finite, or NULL."
+
+
+def bytewise(column: str, kind: str) -> Sql:
+    """A column that compares byte for byte, whatever its collation."""
+    return Sql(f'({name(column)} COLLATE "binary")') if kind == "VARCHAR" else name(column)

@@ -1,0 +1,148 @@
+"""What a delta does to the counts: which granules it reaches, and their neighbours afterwards."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rsdb.kernels.search import NO_PAIRS, Cloud, search
+from rsdb.kernels.tally import Tally
+from rsdb.maintenance.delta import Delta
+from rsdb.state import granules
+from rsdb.state.granules import Granules
+from rsdb.state.store import Store
+
+
+@dataclass(frozen=True)
+class Counts:
+    """By class: the members of some granules, and their neighbours in each cone."""
+
+    members: Tally
+    cones: tuple[Tally, ...]
+
+    def pairs(self, height: int) -> int:
+        """The related pairs of objects that start in these granules."""
+        return int(self.members.totals(height) @ self.cones[0].totals(height))
+
+
+@dataclass(frozen=True)
+class Step:
+    """The granules within reach of a delta, before and after it. All indexes are rows of `granules`."""
+
+    granules: Granules  # The first `stored` were read from the database; the others are new.
+    stored: int
+    leaving: np.ndarray  # The granule of each old image,
+    entering: np.ndarray  # and of each new one.
+    delta: Tally
+    before: Counts
+    after: Counts
+    new_pairs: np.ndarray | None  # The memberships that involve a new granule, if they are to be stored.
+    write_order: np.ndarray  # The new granules, near ones together, which keeps the min-max index sharp.
+
+    @cached_property
+    def alive(self) -> np.ndarray:
+        return self.after.members.totals(len(self.granules)) > 0
+
+    @cached_property
+    def touched(self) -> np.ndarray:
+        """Whether each granule's counts or members differ."""
+        touched = np.arange(len(self.granules)) >= self.stored
+        if self.stored:
+            touched[self.delta.rows] = True
+            for before, after in zip(self.before.cones, self.after.cones, strict=True):
+                touched[(after - before).rows] = True
+        return touched
+
+
+def count(store: Store, delta: Delta) -> Step:
+    (left_ids, left_places), (points, places) = delta.leaving, delta.entering
+    arriving, group = granules.of_points(points)
+    known, stored_pairs = _within_reach(store, delta, np.unique(left_ids), arriving)
+    everything, rows = known.including(arriving)
+    leaving, entering = known.rows_of(left_ids), rows[group]
+    signed = Tally.of(entering, places) - Tally.of(leaving, left_places)
+
+    before = Counts(*granules.read_counts(store, known, delta.classes_before))
+    members = before.members + signed
+    new_pairs, write_order = NO_PAIRS, np.arange(len(known), len(everything))
+    cones: tuple[Tally, ...]
+    if store.definition.relation.partitions:
+        cones = (members,)
+    elif stored_pairs is not None:
+        changes = (signed.across(known.rows_of(pairs.ravel()).reshape(-1, 2)) for pairs in stored_pairs)
+        cones = tuple(cone + change for cone, change in zip(before.cones, changes, strict=True))
+    else:
+        searched = _Search(store, everything, len(known), signed, members)
+        cones = tuple(searched.cone(number, cone) for number, cone in enumerate(before.cones))
+        new_pairs, write_order = searched.new_pairs(), searched.write_order  # type: ignore[assignment]
+
+    ids = everything.ids.copy()
+    ids[write_order] = store.totals.last_granule + 1 + np.arange(len(write_order))
+    after = Counts(members, cones)
+    return Step(
+        replace(everything, ids=ids), len(known), leaving, entering, signed, before, after, new_pairs, write_order
+    )
+
+
+def _within_reach(
+    store: Store, delta: Delta, left_ids: np.ndarray, arriving: Granules
+) -> tuple[Granules, list[np.ndarray] | None]:
+    """The granules whose counts may change. With them, the stored pairs, where those spare a search."""
+    relation, totals = store.definition.relation, store.totals
+    unions_change = relation.cones == 2 and delta.classes_before.present != delta.classes_after.present
+    if len(left_ids) + len(arriving) == 0:
+        return granules.none(store), None
+    left = granules.read_by_id(store, left_ids)
+    no_new_point = (left.find(arriving) >= 0).all()
+    if no_new_point and relation.partitions:
+        return left, None
+    if no_new_point and totals.stores_memberships:
+        pairs = [granules.read_memberships(store, left_ids, cone) for cone in range(relation.cones)]
+        reached = np.unique(np.concatenate([cone[:, 0] for cone in pairs]))
+        return granules.read_all(store) if unions_change else granules.read_by_id(store, reached), pairs
+    return granules.read_near(store, left + arriving), None
+
+
+class _Search:
+    """Old granules gain the delta's weights; new ones are counted from scratch."""
+
+    def __init__(self, store: Store, everything: Granules, stored: int, signed: Tally, members: Tally) -> None:
+        space, totals = store.definition.space, store.totals
+        self.rule, self.points = space.rule, space.comparable(everything.points)
+        self.stored, self.signed, self.members = stored, signed, members
+        self.alive, self.moved = members.occupied(), signed.occupied()
+        self.room = store.definition.max_stored_pairs if totals.stores_memberships else 0
+        is_new = self.alive >= stored
+        # A recount takes `alive` comparisons per granule; an update takes `moved`.
+        recount = stored == totals.granules and len(self.alive) < len(self.moved)
+        self.counted = np.flatnonzero(is_new | recount)  # Indexes into `alive`.
+        self.write_order = self.alive[is_new]
+        self._pairs: list[np.ndarray | None] = []
+
+    def cone(self, cone: int, before: Tally) -> Tally:
+        placed = self.rule.place(self.points, cone)
+        cloud, counted = Cloud(placed).subset(self.alive), self.alive[self.counted]
+        targets = cloud.subset(self.counted)
+        found = search(self.rule, targets, cloud, self.members.take(self.alive), self.room)
+        pairs = found.pairs
+        self._pairs.append(None if pairs is None else np.column_stack([counted[pairs[:, 0]], self.alive[pairs[:, 1]]]))
+        order = counted[targets.spatial_order]
+        self.write_order = order[order >= self.stored]
+        if len(counted) == len(self.alive):
+            return found.sums.spread(counted)
+        change = search(self.rule, cloud, Cloud(placed[self.moved]), self.signed.take(self.moved)).sums
+        updated = before + change.spread(self.alive)
+        is_updated = np.zeros(len(placed), bool)
+        is_updated[self.alive] = True
+        is_updated[counted] = False
+        return updated.where(is_updated[updated.rows]) + found.sums.spread(counted)
+
+    def new_pairs(self) -> np.ndarray | None:
+        """Those that start in a new granule, and those that lead from an old one to it."""
+        outward, inward = self._pairs[0], self._pairs[-1]
+        if outward is None or inward is None:
+            return None
+        if self.stored == 0:
+            return outward
+        inward = inward[(inward[:, 0] >= self.stored) & (inward[:, 1] < self.stored)]
+        return np.concatenate([outward[outward[:, 0] >= self.stored], inward[:, ::-1]])

@@ -1,0 +1,104 @@
+"""One signed delta: -1 for each object's old image, +1 for its new one. Every write becomes one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from rsdb.errors import UnfitError
+from rsdb.maintenance import detection, encoding, windows
+from rsdb.state.classes import Classes
+from rsdb.state.store import Store
+from rsdb.storage import arrow
+
+ABSENT = -1  # In place of a row's hash, which is never negative.
+
+
+@dataclass(frozen=True)
+class Delta:
+    """Checked, and with nothing written yet. The arrays have one entry per changed row."""
+
+    keys: pa.ChunkedArray
+    positions: pa.ChunkedArray
+    old_hashes: np.ndarray
+    new_hashes: np.ndarray
+    old_granules: np.ndarray  # 0 for a row that was no object.
+    old_places: np.ndarray
+    enters: np.ndarray  # Whether the row is an object afterwards.
+    new_points: np.ndarray
+    new_places: np.ndarray
+
+    evicted_keys: pa.ChunkedArray  # Objects that leave the window, though their rows are unchanged.
+    evicted_granules: np.ndarray
+    evicted_places: np.ndarray
+    frontier: windows.Frontier | None
+
+    classes_before: Classes
+    classes_after: Classes
+
+    @property
+    def leaving(self) -> tuple[np.ndarray, np.ndarray]:
+        """The granules and class places of the old images: first of changed rows, then of the evicted."""
+        left = self.old_granules > 0
+        granules = np.concatenate([self.old_granules[left], self.evicted_granules])
+        return granules, np.concatenate([self.old_places[left], self.evicted_places])
+
+    @property
+    def entering(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points and class places of the new images."""
+        chosen = slice(None) if self.enters.all() else self.enters
+        return self.new_points[chosen], self.new_places[chosen]
+
+
+def prepare(store: Store, changed: pa.Table) -> Delta:
+    """The delta for changed rows, as `detection` gives them. Raises if the model cannot take them."""
+    enters = arrow.to_numpy(changed["new_hash"], ABSENT) != ABSENT
+    frontier, evicted = None, np.empty(0, np.int64)
+    if store.definition.window:
+        _check_positions(store, changed)
+        frontier = windows.frontier(store, changed)
+        evicted, below = frontier.evicted, frontier.ordinals[: frontier.floor]
+        enters[below[below >= 0]] = False
+        if len(returning := frontier.returning):
+            back = detection.by_keys(store, arrow.table(id=arrow.take(frontier.keys, returning)), all_rows=True)
+            changed = pa.concat_tables([changed, back])
+            enters = np.append(enters, arrow.to_numpy(back["new_hash"], ABSENT) != ABSENT)
+
+    refuse = encoding.refusal(store, changed["id"])
+    classes, new_places = encoding.classes(store, changed["new_class"], refuse)
+    old_granules = arrow.to_numpy(changed["old_granule"])
+    old_places = classes.place_of_code[arrow.to_numpy(changed["old_class"])]
+    evicted_places = classes.place_of_code[frontier.codes[evicted]] if frontier else evicted
+    gained, lost = new_places[enters], np.concatenate([old_places[old_granules > 0], evicted_places])
+    count = len(classes.code_at)
+    after = classes.changed_by(np.bincount(gained, minlength=count) - np.bincount(lost, minlength=count))
+    encoding.check_class_count(store, len(after.present))
+    return Delta(
+        keys=changed["id"],
+        positions=changed["position"],
+        old_hashes=arrow.to_numpy(changed["old_hash"], ABSENT),
+        new_hashes=arrow.to_numpy(changed["new_hash"], ABSENT),
+        old_granules=old_granules,
+        old_places=old_places,
+        enters=enters,
+        new_points=encoding.points(store, changed, refuse),
+        new_places=new_places,
+        evicted_keys=arrow.take(frontier.keys if frontier else changed["id"], evicted),
+        evicted_granules=frontier.granules[evicted] if frontier else evicted,
+        evicted_places=evicted_places,
+        frontier=frontier,
+        classes_before=classes,
+        classes_after=after,
+    )
+
+
+def _check_positions(store: Store, changed: pa.Table) -> None:
+    if changed["position"].null_count > changed["new_hash"].null_count:
+        definition = store.definition
+        assert definition.order
+        key = changed.filter(changed["new_hash"].is_valid())
+        key = key.filter(key["position"].is_null())["id"][0]
+        raise UnfitError(
+            f'In the row of "{definition.table}" with {definition.key.name} {key}, "{definition.order.name}" is '
+            f'NULL, so the window of model "{definition.name}" has no place for it.\nGive it a value.'
+        )

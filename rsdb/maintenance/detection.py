@@ -1,0 +1,144 @@
+"""Which rows have changed: told by the call, or found by comparing hashes."""
+
+import pyarrow as pa
+
+from rsdb.definition import types, values
+from rsdb.definition.definition import Definition
+from rsdb.errors import UnfitError
+from rsdb.state.store import Store
+from rsdb.storage.quoting import Sql, joined, literal
+from rsdb.storage.session import frame, render
+from rsdb.storage.tables import Table
+
+_BUCKETS = 1024
+_FEWEST_ROWS_FOR_BUCKETS = 50_000  # Below this, comparing every hash costs no more.
+_EVERY = Sql("true")
+
+
+def is_fresh(store: Store) -> bool:
+    checksum = store.session.rows("detection/checksum", source=store.source, row_hash=store.definition.row_hash_sql)
+    return bool(checksum[0][0] == store.checksum)
+
+
+def is_sound(store: Store) -> bool:
+    """Whether the stored objects add up to the totals. See `has_twice_stored` for how they might not."""
+    return store.session.rows("detection/sum_objects", objects=store.table("objects"))[0] == (
+        store.checksum,
+        store.totals.rows,
+    )
+
+
+def has_twice_stored(store: Store, changed: pa.Table) -> bool:
+    """Whether a key is stored twice: another client deleted it unnoticed, and then rsdb inserted it."""
+    return len(changed) > 1 and bool(store.session.rows("detection/has_repeats", keys=changed.select(["id"])))
+
+
+def travel_type(definition: Definition) -> Sql:
+    """The type in which keys go through Arrow."""
+    return definition.key_type if types.survives_arrow(definition.key.type) else Sql("VARCHAR")
+
+
+def inserted_sql(definition: Definition) -> Sql:
+    """A select list that makes changed rows of new ones, as for `RETURNING`."""
+    images = _new_images(definition, Sql(f"{definition.key_sql}::{travel_type(definition)}"))
+    return Sql(f"{images}, NULL::BIGINT AS old_hash, NULL::BIGINT AS old_granule, NULL::SMALLINT AS old_class")
+
+
+def every_row(store: Store, table: Table) -> pa.Table:
+    """All rows and all objects, changed or not."""
+    check_keys(store, table)
+    if store.totals.rows == 0:
+        return store.session.arrow("tables/select", columns=inserted_sql(store.definition), source=store.source)
+    return _changed(store, _EVERY, _EVERY, all_rows=True)
+
+
+def by_keys(store: Store, keys: pa.Table, all_rows: bool = False) -> pa.Table:
+    """The changed rows among those with the keys in the column `id`."""
+    return _changed(store, *with_keys(store.definition), all_rows=all_rows, keys=keys)
+
+
+def by_hashes(store: Store, table: Table) -> pa.Table | None:
+    """The changed rows, wherever they are; None if the sums show that there are none."""
+    definition, filters = store.definition, (_EVERY, _EVERY)
+    if store.totals.rows >= _FEWEST_ROWS_FOR_BUCKETS:
+        source, objects = (_bucket(definition, key) for key in (definition.key_sql, Sql("id")))
+        found = store.session.rows(
+            "detection/changed_buckets",
+            source=store.source,
+            objects=store.table("objects"),
+            source_bucket=source,
+            objects_bucket=objects,
+            row_hash=definition.row_hash_sql,
+        )
+        if not found:
+            return None
+        if len(found) < _BUCKETS // 4:
+            buckets = joined(literal(bucket) for (bucket,) in found)
+            filters = Sql(f"{source} IN ({buckets})"), Sql(f"{objects} IN ({buckets})")
+    _check_keys(store, table, filters[0])
+    return _changed(store, *filters)
+
+
+def check_keys(store: Store, table: Table, keys: pa.Table | None = None) -> None:
+    """Refuse a NULL key, and a repeated one among `keys` (by default, among all)."""
+    if keys is None:
+        _check_keys(store, table, _EVERY)
+    else:
+        _check_keys(store, table, with_keys(store.definition)[0], keys=keys)
+
+
+def _check_keys(store: Store, table: Table, where: Sql, **parts: pa.Table) -> None:
+    definition = store.definition
+    if table.primary_key == definition.key.name:
+        return
+    for key, rows in store.session.rows(
+        "detection/bad_key", source=store.source, key=definition.key_sql, filter=where, **parts
+    ):
+        start, model = f'Table "{definition.table}" has', f'model "{definition.name}"'
+        if key is None:
+            raise UnfitError(
+                f"{start} a row whose {definition.key.name} is NULL, so {model} cannot identify it.\n"
+                "Give it a key, or create the model with another key."
+            )
+        raise UnfitError(
+            f"{start} {'two' if rows == 2 else rows} rows with {definition.key.name} {key}, so {model} cannot "
+            "tell them apart.\nKeep one of them, or create the model with another key."
+        )
+
+
+def _changed(store: Store, source: Sql, objects: Sql, all_rows: bool = False, **parts: pa.Table) -> pa.Table:
+    definition = store.definition
+    return store.session.arrow(
+        "detection/changed_rows",
+        new_images=_new_images(definition, definition.key_sql),
+        travel_type=travel_type(definition),
+        source=store.source,
+        source_filter=source,
+        objects=store.table("objects"),
+        objects_filter=objects,
+        all_rows=all_rows,
+        **parts,
+    )
+
+
+def _new_images(definition: Definition, key: Sql) -> Sql:
+    position = definition.position_sql
+    if definition.order and not types.survives_arrow(definition.order.type):
+        position = Sql(f"{position}::VARCHAR")
+    return render(
+        "detection/new_images",
+        **{"id": key, "class": values.text(definition.decision)},
+        row_hash=definition.row_hash_sql,
+        position=position,
+        coordinates=definition.space.columns_sql,
+    )
+
+
+def with_keys(definition: Definition) -> tuple[Sql, Sql]:
+    """The conditions, on the user's table and on the objects, that a key is in the part `keys`."""
+    keys = f"(SELECT id::{definition.key_type} FROM {frame('keys')})"
+    return Sql(f"{definition.key_sql} IN {keys}"), Sql(f"id IN {keys}")
+
+
+def _bucket(definition: Definition, key: Sql) -> Sql:
+    return Sql(f"(hash({f'encode({key})' if definition.key.type == 'VARCHAR' else key}) & {_BUCKETS - 1})")

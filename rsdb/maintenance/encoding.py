@@ -1,0 +1,104 @@
+"""From the columns that were read for some rows to their points and classes, refusing what cannot be."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+import pyarrow as pa
+
+from rsdb.definition import values
+from rsdb.errors import UnfitError
+from rsdb.maintenance import detection
+from rsdb.relations import Attribute
+from rsdb.state import words
+from rsdb.state.classes import MOST_CLASSES, Classes
+from rsdb.state.store import Store
+from rsdb.storage import arrow
+from rsdb.storage.quoting import joined, literal, name
+
+Refuse = Callable[[int, Attribute], NoReturn]
+"""Raises the error for a flawed value, given its row and its attribute."""
+
+
+class LongNumbers(Exception):
+    """Some columns have outgrown doubles, and the model must be built again with them marked long."""
+
+
+def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> np.ndarray:
+    """The points of rows that were read by `Space.columns_sql`. New words are stored only if `learn`."""
+    space, first = store.definition.space, read.schema.get_field_index("c0")
+    columns = read.columns[first : first + space.width]
+    by_coordinate = np.empty((space.width, len(read)))
+    numeric = np.flatnonzero(~space.nominal).tolist()
+    for coordinate in numeric:
+        by_coordinate[coordinate] = arrow.to_numpy(columns[coordinate], np.nan)
+    largest = np.zeros(space.width)
+    for coordinate in numeric if len(read) else ():
+        largest[coordinate] = np.fmax.reduce(abs(by_coordinate[coordinate]))
+    for coordinate in np.flatnonzero(largest == np.inf):
+        refuse(int(np.isinf(by_coordinate[coordinate]).argmax()), space.attributes[space.owner[coordinate]])
+    if (largest >= space.exact_below).any():
+        raise LongNumbers
+    for coordinate in numeric:
+        by_coordinate[coordinate] = space.finish(coordinate, by_coordinate[coordinate])
+    if space.nominal.any() and len(read):
+        nominal = np.flatnonzero(space.nominal)
+        distinct, indices = _factorize([columns[coordinate] for coordinate in nominal])
+        codes = np.append(words.codes(store, distinct, learn), space.missing)
+        for coordinate, index in zip(nominal, indices.reshape(len(nominal), -1), strict=True):
+            codes.take(index, out=by_coordinate[coordinate], mode="wrap")
+    return np.ascontiguousarray(by_coordinate.T)
+
+
+def classes(store: Store, texts: pa.ChunkedArray, refuse: Refuse) -> tuple[Classes, np.ndarray]:
+    """The model's classes with any new ones among the texts, and the place of each text's."""
+    distinct, indices = _factorize([texts])
+    check_class_count(store, len(distinct))
+    arriving = distinct.to_pylist()
+    decision = store.definition.relation.arrange_decision(store.definition.decision)
+    for index, text in enumerate(arriving):
+        if decision.ranks and text not in decision.ranks:
+            refuse(int((indices == index).argmax()), decision)
+    known = Classes.of(store, arriving)
+    return known, np.array([*(known.place_of_text[text] for text in arriving), 0])[indices]
+
+
+def check_class_count(store: Store, count: int) -> None:
+    if count > MOST_CLASSES:
+        raise UnfitError(
+            f'The decision "{store.definition.decision.name}" would have {count:,} classes, and the most is '
+            f"{MOST_CLASSES:,}. Is it continuous?\nIf so, cut it into a few classes first."
+        )
+
+
+def refusal(store: Store, keys: pa.ChunkedArray) -> Refuse:
+    """The `Refuse` for rows that are in the model's table."""
+    definition = store.definition
+
+    def refuse(row: int, attribute: Attribute) -> NoReturn:
+        shown = joined(f"{name(column)}::VARCHAR" for column in (definition.key.name, *attribute.columns))
+        condition = detection.with_keys(definition)[0]
+        key, *found = store.session.rows(
+            "detection/show_values",
+            values=shown,
+            source=store.source,
+            condition=condition,
+            keys=arrow.table(id=keys[row : row + 1]),
+        )[0]
+        raise flawed(attribute, found, f'the row of "{definition.table}" with {definition.key.name} {key}')
+
+    return refuse
+
+
+def flawed(attribute: Attribute, found: list[str | None], row: str) -> UnfitError:
+    shown = " and ".join(f'"{c}" = {literal(value)}' for c, value in zip(attribute.columns, found, strict=True))
+    return UnfitError(f"In {row}, {shown} {values.flaw(attribute)[1]}")
+
+
+def _factorize(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, np.ndarray]:
+    """The distinct texts of all the columns, and the index of each value among them; -1 for NULL."""
+    chunks = [chunk for column in columns for chunk in column.chunks if len(chunk)]
+    if not chunks:
+        return arrow.from_texts([]), np.empty(0, np.int64)
+    encoded = pa.chunked_array(chunks).dictionary_encode().chunks
+    return encoded[-1].dictionary, arrow.to_numpy(pa.chunked_array([chunk.indices for chunk in encoded]), -1)

@@ -1,0 +1,85 @@
+"""The change feed: which objects an update moved from one region to another."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from rsdb.kernels.tally import Tally
+from rsdb.state.regions import Regions, as_seen, every
+from rsdb.state.store import Store
+from rsdb.storage import arrow
+
+_PRUNE_EVERY = 16  # Versions. The view hides what is overdue in between.
+
+
+class Side(NamedTuple):
+    """Where some objects stand, before or after: their rows in `regions`, and whether they are labelled."""
+
+    regions: Regions
+    rows: np.ndarray
+    labelled: np.ndarray
+
+
+def record_granules(store: Store, ids: np.ndarray, chosen: np.ndarray, members: Tally, *regions: Regions) -> None:
+    """For the stored objects of the granules that the mask `chosen` picks."""
+    members = members.where(chosen[members.rows])
+    kinds = Tally.of(members.rows, np.minimum(members.columns, 1))
+    before, after = (Side(each, kinds.rows, kinds.columns > 0) for each in regions)
+    if found := _flips(store, before, after):
+        which, flips = found
+        flips = arrow.table(granule=ids[kinds.rows[which]], labelled=kinds.columns[which].astype(np.int8), **flips)
+        _record(store, "feed/record_granule_flips", after, flips=flips, objects=store.table("objects"))
+
+
+def record_objects(store: Store, keys: pa.ChunkedArray, ordinals: np.ndarray, before: Side, after: Side) -> None:
+    """For the objects whose keys are at `ordinals`, which may have changed granule or class."""
+    if found := _flips(store, before, after):
+        which, flips = found
+        _record(
+            store, "feed/record_object_flips", after, flips=arrow.table(id=arrow.take(keys, ordinals[which]), **flips)
+        )
+
+
+def prune(store: Store) -> None:
+    last_dropped = store.version - store.definition.keep_changes
+    if last_dropped > 0 and store.version % _PRUNE_EVERY == 0:
+        store.session.run("feed/forget_changes", changes=store.table("changes"), last_dropped=last_dropped)
+
+
+def _record(store: Store, step: str, after: Side, **parts: object) -> None:
+    store.session.run(step, changes=store.table("changes"), version=store.version, names=after.regions.names, **parts)
+
+
+def _flips(store: Store, before: Side, after: Side) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
+    if store.definition.keep_changes == 0 or len(before.rows) == 0:
+        return None
+    number_before = {target: number for number, target in enumerate(before.regions.names)}
+    former = np.array([number_before.get(target, -1) for target in after.regions.names], np.int64)
+    which, targets = _candidates(before, after, former)
+    old = as_seen(before.regions.at(before.rows[which], former[targets]).region, before.labelled[which])
+    new = as_seen(after.regions.at(after.rows[which], targets).region, after.labelled[which])
+    flipped = np.flatnonzero(old != new)
+    flips = {"target": targets[flipped], "old_region": old[flipped], "new_region": new[flipped]}
+    return (which[flipped], flips) if len(flipped) else None
+
+
+def _candidates(before: Side, after: Side, former: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (object, target) that can have flipped. Among many classes, most have no support on either side."""
+    shared, objects = np.flatnonzero(former >= 0), np.arange(len(before.rows))
+    if len(shared) <= 3 or len(after.regions.cones) == 2:
+        return every(objects, shared)
+    latter = np.full(len(before.regions.names) + 1, -1)
+    latter[former[shared]] = shared
+    was, now = before.regions.cones[0].take(before.rows), after.regions.cones[0].take(after.rows)
+    emptied = (before.regions.sizes[0][before.rows] == 0) != (after.regions.sizes[0][after.rows] == 0)
+    parts = [
+        (was.rows, latter[before.regions.target_at(0)[was.columns]]),
+        (now.rows, after.regions.target_at(0)[now.columns]),
+        every(np.flatnonzero(emptied), shared),
+        every(objects, shared[before.regions.blank[former[shared]] != after.regions.blank[shared]]),
+    ]
+    which, targets = map(np.concatenate, zip(*parts, strict=True))
+    is_shared = np.append(former, -1)[targets] >= 0
+    cells = Tally.of(which[is_shared], targets[is_shared])
+    return cells.rows, cells.columns

@@ -1,0 +1,122 @@
+"""Applying a delta: count, then write the granules, labels, objects and totals that it touches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsdb.maintenance import counting, feed, memberships
+from rsdb.maintenance.counting import Step
+from rsdb.maintenance.delta import ABSENT, Delta
+from rsdb.state import granules, labels
+from rsdb.state.regions import Regions
+from rsdb.state.store import Store
+from rsdb.storage import arrow
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The table's rows that came, changed in a watched column and went; and the objects a window let go."""
+
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    evicted: int = 0
+
+
+def apply(store: Store, delta: Delta) -> Outcome:
+    """Bring the model up to date with a delta, in the open transaction."""
+    if len(delta.keys) == 0:
+        return Outcome()
+    step = counting.count(store, delta)
+    granule_rows = rows_after(delta, step)
+    same = (delta.old_granules == np.append(step.granules.ids, 0)[granule_rows]) & (
+        delta.old_places == delta.new_places
+    )
+    if len(delta.evicted_keys) or not (same | (~delta.enters & (delta.old_granules == 0))).all():
+        store.version += 1
+        feed.prune(store)
+    before = Regions(store.definition, delta.classes_before.present, step.before.cones, len(step.granules))
+    after = regions_after(store, delta, step)
+
+    _remove_objects(store, delta)  # The objects that remain are those whose rows did not change.
+    stayed = step.touched & step.alive & (np.arange(len(step.granules)) < step.stored)
+    feed.record_granules(store, step.granules.ids, stayed, step.before.members, before, after)
+    both = np.flatnonzero((delta.old_granules > 0) & delta.enters)
+    was = feed.Side(before, step.granules.rows_of(delta.old_granules[both]), delta.old_places[both] > 0)
+    feed.record_objects(store, delta.keys, both, was, feed.Side(after, granule_rows[both], delta.new_places[both] > 0))
+    write(store, delta, step, after, targets_changed=before.names != after.names or _classes_changed(delta))
+    return outcome(delta)
+
+
+def write(store: Store, delta: Delta, step: Step, regions: Regions, targets_changed: bool) -> None:
+    """Store the state after a step. The old images are out of the objects table already."""
+    ids, is_stored = step.granules.ids, np.arange(len(step.granules)) < step.stored
+    touched = step.touched | (targets_changed and len(regions.cones) == 2)
+    vanished = ids[~step.alive]
+    granules.remove(store, "granules", vanished)
+    if len(step.write_order):
+        granules.write(store, step.granules.take(step.write_order))
+    granules.remove(store, "counts", ids[touched & is_stored])
+    if (chosen := touched & step.alive).any():
+        rows = labels.counts_table(ids, chosen, step.after.members, regions, delta.classes_after)
+        store.session.run("tables/append", table=store.table("counts"), rows=rows)
+    if targets_changed:
+        labels.write_targets(store, regions, delta.classes_after)
+    _add_objects(store, delta, np.append(ids, 0)[rows_after(delta, step)])
+
+    totals, height = store.totals, len(ids)
+    totals.rows += int(np.count_nonzero(delta.new_hashes != ABSENT) - np.count_nonzero(delta.old_hashes != ABSENT))
+    totals.objects += len(step.entering) - len(step.leaving)
+    totals.granules += len(step.write_order) - len(vanished)
+    totals.last_granule += len(step.write_order)
+    totals.pairs += step.after.pairs(height) - step.before.pairs(height)
+    totals.classes = delta.classes_after.to_keep()
+    store.checksum += _exact_sum(delta.new_hashes) - _exact_sum(delta.old_hashes)
+    memberships.follow(store, step, vanished)
+    store.save()
+
+
+def regions_after(store: Store, delta: Delta, step: Step) -> Regions:
+    return Regions(store.definition, delta.classes_after.present, step.after.cones, len(step.granules))
+
+
+def rows_after(delta: Delta, step: Step) -> np.ndarray:
+    """Each changed row's granule, as a row of the step; -1 for one that is no object."""
+    rows = np.full(len(delta.keys), -1)
+    rows[delta.enters] = step.entering
+    return rows
+
+
+def outcome(delta: Delta) -> Outcome:
+    was, now = delta.old_hashes != ABSENT, delta.new_hashes != ABSENT
+    masks = now & ~was, now & was & (delta.old_hashes != delta.new_hashes), was & ~now
+    return Outcome(*(int(mask.sum()) for mask in masks), evicted=len(delta.evicted_keys))  # type: ignore[misc]
+
+
+def _classes_changed(delta: Delta) -> bool:
+    return delta.classes_before.present != delta.classes_after.present
+
+
+def _remove_objects(store: Store, delta: Delta) -> None:
+    parts = {"objects": store.table("objects"), "key_type": store.definition.key_type}
+    if len(replaced := np.flatnonzero(delta.old_hashes != ABSENT)):
+        store.session.run("state/delete_objects", keys=arrow.table(id=arrow.take(delta.keys, replaced)), **parts)
+    if len(delta.evicted_keys):
+        store.session.run("state/evict_objects", keys=arrow.table(id=delta.evicted_keys), **parts)
+
+
+def _add_objects(store: Store, delta: Delta, granule_ids: np.ndarray) -> None:
+    objects = arrow.table(
+        id=delta.keys,
+        row_hash=delta.new_hashes,
+        granule=arrow.from_numpy(granule_ids, ~delta.enters),
+        code=delta.classes_after.code_at[delta.new_places * delta.enters],
+        position=delta.positions,
+    )
+    if len(present := np.flatnonzero(delta.new_hashes != ABSENT)):
+        store.session.run("tables/append", table=store.table("objects"), rows=arrow.take(objects, present))
+
+
+def _exact_sum(hashes: np.ndarray) -> int:
+    hashes = np.maximum(hashes, 0)
+    return (int((hashes >> 32).sum()) << 32) + int((hashes & 0xFFFFFFFF).sum())

@@ -1,0 +1,98 @@
+"""Which rows a change moves into and out of a window. Only those near its edge are looked at."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from rsdb.maintenance import detection
+from rsdb.state.store import Store
+from rsdb.storage import arrow
+from rsdb.storage.quoting import Sql, literal
+from rsdb.window import Window
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """The changed rows, and the objects that they might displace or let back in, oldest first.
+
+    A row's index here is its rank. Those from rank `floor` on are in the window after the change.
+    """
+
+    ordinals: np.ndarray  # The row's index among the changed ones, or -1.
+    keys: pa.ChunkedArray
+    granules: np.ndarray  # 0 for a row that was outside the window.
+    codes: np.ndarray
+    slots: int  # By rows: how many of these fit in the window.
+    outlived: np.ndarray | None  # By duration: the floor when that row is the latest.
+
+    @property
+    def floor(self) -> int:
+        if self.outlived is None:
+            return max(len(self.ordinals) - self.slots, 0)
+        return int(self.outlived[-1]) if len(self.outlived) else 0
+
+    @property
+    def evicted(self) -> np.ndarray:
+        return np.flatnonzero(self.granules[: self.floor] > 0)
+
+    @property
+    def returning(self) -> np.ndarray:
+        return self.floor + np.flatnonzero(((self.granules == 0) & (self.ordinals < 0))[self.floor :])
+
+    def floors(self, arrivals: np.ndarray) -> np.ndarray:
+        """The floor after each arrival, where the rows of those ranks are inserted one at a time."""
+        settled = np.flatnonzero(self.ordinals < 0)
+        if self.outlived is not None:
+            return self.outlived[np.maximum.accumulate(np.maximum(arrivals, settled.max(initial=0)))]
+        if (np.diff(arrivals, prepend=len(settled) - 1) == 1).all():  # In order, as nearly always.
+            return np.maximum(arrivals + 1 - self.slots, 0)
+        kept, floors, floor = settled.tolist(), [], 0
+        for rank in arrivals.tolist():
+            if len(kept) < self.slots:
+                heapq.heappush(kept, rank)
+            else:
+                heapq.heappushpop(kept, rank)
+                floor = kept[0]
+            floors.append(floor)
+        return np.array(floors, np.int64)
+
+
+def duration_sql(window: Window) -> Sql:
+    """A number is written as a decimal, so that it is subtracted exactly from integers and decimals."""
+    if isinstance(window.duration, str):
+        return Sql(f"{literal(window.duration)}::INTERVAL")
+    return Sql(str(window.duration).removesuffix(".0"))
+
+
+def frontier(store: Store, changed: pa.Table) -> Frontier:
+    definition = store.definition
+    assert definition.window
+    arrivals = len(changed) - changed["new_hash"].null_count
+    departures = len(changed) - changed["old_granule"].null_count
+    parts = {
+        "objects": store.table("objects"),
+        "changed": arrow.table(ordinal=np.arange(len(changed)), id=changed["id"], position=changed["position"]),
+        "all_unchanged": changed["old_hash"].null_count == len(changed),
+        "key_type": definition.key_type,
+        "travel_type": detection.travel_type(definition),
+        "position_type": definition.position_type,
+    }
+    rows = definition.window.rows
+    if rows is None:
+        found = store.session.arrow("windows/frontier_by_duration", duration=duration_sql(definition.window), **parts)
+    else:
+        staying = store.totals.objects - departures
+        pushed = min(max(staying + arrivals - rows, 0), staying) if departures == 0 else arrivals
+        found = store.session.arrow("windows/frontier_by_rows", arrivals=pushed, departures=departures, **parts)
+    granules = arrow.to_numpy(found["granule"])
+    safe = store.totals.objects - departures - np.count_nonzero(granules)
+    return Frontier(
+        ordinals=arrow.to_numpy(found["ordinal"]),
+        keys=found["id"],
+        granules=granules,
+        codes=arrow.to_numpy(found["class"]),
+        slots=int((rows or 0) - safe),
+        outlived=arrow.to_numpy(found["outlived"]) if rows is None else None,
+    )

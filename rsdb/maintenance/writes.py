@@ -1,0 +1,176 @@
+"""Writes that know their keys, so that the triggers need scan nothing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from rsdb import rows as reader
+from rsdb.change import Change
+from rsdb.definition import scale
+from rsdb.definition.fitting import retyped
+from rsdb.errors import Error, listed
+from rsdb.maintenance import arrivals, detection
+from rsdb.maintenance.delta import Delta
+from rsdb.maintenance.triggers import Triggers
+from rsdb.rows import ReadOptions
+from rsdb.state import catalog
+from rsdb.state.store import Store
+from rsdb.storage import arrow, tables
+from rsdb.storage.quoting import Sql, joined, name
+
+
+@contextmanager
+def writing(triggers: Triggers, model: str) -> Iterator["Writer"]:
+    """A transaction for one write to a model's table."""
+    if triggers.session.read_only:
+        raise Error(f'Model "{model}" cannot be changed, because the connection is read-only. Connect for writing.')
+    triggers.look_around(again=False)
+    with triggers.session.transaction():
+        yield Writer(triggers, model)
+
+
+class Writer:
+    def __init__(self, triggers: Triggers, model: str) -> None:
+        self.triggers, self.session = triggers, triggers.session
+        self.stores = catalog.stores(self.session)
+        self.store = catalog.pick(self.stores, model)
+        definition = self.store.definition
+        if definition.on_view:
+            raise Error(
+                f'Model "{model}" watches the view "{definition.table}", which cannot be written to.\n'
+                "Write to what the view reads; the model follows."
+            )
+        self.table = tables.read_columns(self.session, definition.schema, definition.table, is_view=False)
+        self.is_behind = definition.name in triggers.behind or retyped(definition, self.table) is not definition
+
+    def insert(self, rows: Any, options: ReadOptions, preview: Callable[[Delta], None] | None = None) -> Change:
+        return self._insert(self._conform_whole(rows, options), preview)
+
+    def stream(self, rows: Any, options: ReadOptions) -> pa.Table:
+        """Insert, and return each row's regions as of its arrival."""
+        given, found = self._conform_whole(rows, options), []
+        if self.is_behind:
+            self.triggers.catch_up(self.store)
+        widened = scale.widened(self.session, given, self.store.definition)
+        if widened is not self.store.definition:  # Now, while the rows can still be told from the objects.
+            self.triggers.rebuild(self.store, self.table, widened)
+        self.is_behind = False
+        self._insert(given, lambda delta: found.append(arrivals.regions_on_arrival(self.store, delta)))
+        return found[0] if found else arrivals.no_regions()
+
+    def upsert(self, rows: Any, options: ReadOptions) -> Change:
+        key = self.store.definition.key.name
+        given = self._conform(rows, [key], options)
+        keys = arrow.table(id=given[key])
+        for (repeated,) in self.session.rows("writes/repeated_key", keys=keys, key_type=self.store.definition.key_type):
+            raise Error(f"The rows have {key} {repeated} more than once, so it is unclear which to keep. Keep one.")
+        others = [name(column) for column in given.column_names if column != key]
+        update = f"UPDATE SET {joined(f'{c} = given.{c}' for c in others)}" if others else "DO NOTHING"
+        collation = Sql('COLLATE "binary"' if self.store.definition.key.type == "VARCHAR" else "")
+        if len(given):
+            self.session.run(
+                "writes/upsert", rows=given, update=Sql(update), key=name(key), collation=collation, **self._keyed
+            )
+        return self._follow(keys)
+
+    def delete(self, keys: Any) -> Change:
+        keys = self.keys(keys)
+        self.session.run("writes/delete", keys=keys, key=self.store.definition.key_sql, **self._keyed)
+        return self._follow(keys)
+
+    def move(self, add: Any, remove: Any) -> Change:
+        definition = self.store.definition
+        if definition.decision.type != "BOOLEAN":
+            raise Error(
+                f'The decision "{definition.decision.name}" is a {definition.decision.type}, so it is no subset to '
+                "move objects in and out of.\nUse a BOOLEAN decision, or change classes with upsert."
+            )
+        parts = {"add": self.keys(add), "remove": self.keys(remove), "key": definition.key_sql, **self._keyed}
+        faults = self.session.rows("writes/bad_moves", **parts)
+        if unknown := [key for key, is_known in faults if not is_known]:
+            raise Error(
+                f'Table "{definition.table}" has no row with {definition.key.name} {listed(unknown)}. Insert it first.'
+            )
+        if faults:
+            raise Error(f"The keys {listed(key for key, _ in faults)} are both added and removed. Choose one move.")
+        self.session.run("writes/move", decision=name(definition.decision.name), **parts)
+        return self._follow(
+            self.session.arrow("writes/moved_keys", travel_type=detection.travel_type(definition), **parts)
+        )
+
+    def keys(self, keys: Any) -> pa.Table:
+        return key_table(self.store, self.table, keys)
+
+    @property
+    def _keyed(self) -> dict[str, Sql]:
+        return {"table": self.table.sql, "key_type": self.store.definition.key_type}
+
+    def _conform_whole(self, rows: Any, options: ReadOptions) -> pa.Table:
+        """A file must have every column without a default; a program, only those that the model reads.
+
+        Rows without the decision are unlabelled.
+        """
+        definition = self.store.definition
+        columns = (c for c in self.table.columns if reader.is_file(rows) or c.name in definition.watched)
+        required = [c.name for c in columns if not c.has_default and c.name != definition.decision.name]
+        return self._conform(rows, required, options)
+
+    def _conform(self, rows: Any, required: list[str], options: ReadOptions) -> pa.Table:
+        definition = self.store.definition
+        texts = [c.name for c in (definition.decision, *definition.columns) if c.nominal and c.type == "VARCHAR"]
+        return reader.conform(self.session, rows, self.table, required=required, options=options, check_spelling=texts)
+
+    def _insert(self, given: pa.Table, preview: Callable[[Delta], None] | None) -> Change:
+        if len(given) == 0:
+            return self.triggers.apply(self.store, self.table, given)
+        returning = detection.inserted_sql(self.store.definition)
+        try:
+            changed = self.session.arrow("writes/insert", table=self.table.sql, rows=given, returning=returning)
+        except Error as error:
+            if isinstance(error.__cause__, duckdb.ConstraintException):
+                raise Error(
+                    f'Table "{self.table.name}" refused the rows. {error}\n'
+                    "Correct them; to change rows that are there already, use upsert."
+                ) from error
+            raise
+        return self._follow(arrow.table(id=changed["id"]), changed, preview)
+
+    def _follow(
+        self, keys: pa.Table, changed: pa.Table | None = None, preview: Callable[[Delta], None] | None = None
+    ) -> Change:
+        """Fire the triggers of the model, and of every other that the write may concern."""
+        triggers, own = self.triggers, self.store.definition
+        if self.is_behind:
+            change = triggers.catch_up(self.store)
+            triggers.behind.pop(own.name, None)
+        else:
+            detection.check_keys(self.store, self.table, keys)
+            changed = detection.by_keys(self.store, keys) if changed is None else changed
+            change = triggers.apply(self.store, self.table, changed, preview)
+        for store in self.stores:
+            other = store.definition
+            shares_table = (other.schema, other.table) == (own.schema, own.table)
+            if store is self.store or not (shares_table or other.on_view):
+                continue
+            if shares_table and other.key == own.key and other.name not in triggers.behind:
+                triggers.apply(store, self.table, detection.by_keys(store, keys))
+            else:
+                triggers.follow_unknown_write(store)
+        return change
+
+
+def key_table(store: Store, table: tables.Table, keys: Any) -> pa.Table:
+    """One key or many, as the column `id`."""
+    key = store.definition.key.name
+    if isinstance(keys, duckdb.DuckDBPyRelation):
+        keys = keys.to_arrow_table().column(0)
+    elif isinstance(keys, str | bytes) or not hasattr(keys, "__iter__"):
+        keys = [] if keys is None else [keys]
+    elif not hasattr(keys, "__array__"):
+        keys = list(keys)
+    if len(keys) == 0:
+        return arrow.table(id=pa.nulls(0))
+    return arrow.table(id=reader.conform(store.session, {key: keys}, table, required=[key])[key])

@@ -1,0 +1,1 @@
+"""What rsdb keeps in the database: the catalog, and each model's tables and views."""

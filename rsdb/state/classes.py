@@ -1,0 +1,76 @@
+"""A model's classes in order. In memory a class goes by its place: 1 is the first, and 0 the unlabelled."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+
+from rsdb.definition import types
+from rsdb.definition.definition import Definition
+from rsdb.state.store import Class, Store
+from rsdb.storage.quoting import Sql
+
+MOST_CLASSES = 1_000
+
+
+class Classes:
+    """During an update this holds the classes of before and after, so some may have no members."""
+
+    def __init__(self, definition: Definition, entries: Sequence[Class]) -> None:
+        self.definition, self.entries = definition, list(entries)
+        self.code_at = np.array([0, *(entry.code for entry in entries)], np.int16)
+        self.place_of_code = np.zeros(self.code_at.max() + 1, np.int64)
+        self.place_of_code[self.code_at] = np.arange(len(self.code_at))
+
+    @classmethod
+    def of(cls, store: Store, arriving: Iterable[str] = ()) -> "Classes":
+        """The model's classes, and any that are about to appear."""
+        definition, entries = store.definition, store.totals.classes
+        known = {entry.text: entry for entry in entries}
+        new = {*arriving, *_permanent(definition)} - known.keys()
+        if new:
+            used = {entry.code for entry in entries}
+            codes = (code for code in count(1) if code not in used)
+            known |= {text: Class(next(codes), text, 0) for text in sorted(new)}
+            entries = [known[text] for text in _ordered(store, list(known))]
+        return cls(definition, entries)
+
+    @cached_property
+    def place_of_text(self) -> dict[str, int]:
+        return {entry.text: place for place, entry in enumerate(self.entries, 1)}
+
+    @property
+    def permanent(self) -> list[int]:
+        """The places of the classes that exist even with no members."""
+        return [self.place_of_text[text] for text in _permanent(self.definition)]
+
+    @cached_property
+    def present(self) -> dict[int, str]:
+        """The classes that exist, by place."""
+        always = _permanent(self.definition)
+        return {place: c.text for place, c in enumerate(self.entries, 1) if c.members or c.text in always}
+
+    def changed_by(self, members: np.ndarray) -> "Classes":
+        """With `members[place]` more members in each class."""
+        entries = [c._replace(members=c.members + int(n)) for c, n in zip(self.entries, members[1:], strict=True)]
+        return Classes(self.definition, entries)
+
+    def to_keep(self) -> list[Class]:
+        return [self.entries[place - 1] for place in self.present]
+
+
+def _permanent(definition: Definition) -> tuple[str, ...]:
+    return ("false", "true") if definition.decision.type == "BOOLEAN" else ()
+
+
+def _ordered(store: Store, texts: list[str]) -> list[str]:
+    decision = store.definition.relation.arrange_decision(store.definition.decision)
+    if decision.ranks:
+        texts = sorted(texts, key=decision.ranks.index)
+    elif decision.nominal:
+        texts = sorted(texts)
+    else:
+        kind = Sql(decision.type if types.is_numeric(decision.type) or decision.type == "BOOLEAN" else "DOUBLE")
+        texts = [row[0] for row in store.session.rows("state/order_classes", texts=texts, type=kind)]
+    return texts[::-1] if decision.descending else texts

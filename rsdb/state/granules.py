@@ -1,0 +1,207 @@
+"""Reading and writing granules: the distinct points, which equal objects share along with their counts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from rsdb.kernels import grouping
+from rsdb.kernels.tally import Tally
+from rsdb.state.classes import Classes
+from rsdb.state.store import Store
+from rsdb.storage import arrow
+from rsdb.storage.quoting import Sql, joined
+from rsdb.storage.session import frame
+
+_EVERY = Sql("true")
+_GRANULES_PER_BOX = 5_000  # Planning one more box costs about as much as reading this many granules.
+_MOST_BOXES = 32
+_PACKINGS = (np.uint8, np.float32, np.float64)
+
+
+@dataclass(frozen=True)
+class Granules:
+    """Some of a model's granules. Tallies that go with them have a row for each."""
+
+    ids: np.ndarray
+    digests: np.ndarray
+    points: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __add__(self, other: "Granules") -> "Granules":
+        if len(self) == 0 or len(other) == 0:
+            return self if len(self) else other
+        return Granules(*(np.concatenate(pair) for pair in zip(self._fields, other._fields, strict=True)))
+
+    def take(self, rows: np.ndarray) -> "Granules":
+        return Granules(*(field.take(rows, axis=0) for field in self._fields))
+
+    def find(self, others: "Granules") -> np.ndarray:
+        """The row of each of the others' points among these, or -1."""
+        return grouping.locate(self.points, self.digests, others.points, others.digests)
+
+    def including(self, others: "Granules") -> tuple["Granules", np.ndarray]:
+        """These followed by the others that are new, and the row of each of the others in that."""
+        rows = self.find(others)
+        new = np.flatnonzero(rows < 0)
+        rows[new] = len(self) + np.arange(len(new))
+        return self + (others.take(new) if len(new) < len(others) else others), rows
+
+    def rows_of(self, ids: np.ndarray) -> np.ndarray:
+        """The rows of granules that are among these."""
+        if len(ids) == 0:
+            return np.empty(0, np.int64)
+        first, span = self.ids.min(), np.ptp(self.ids) + 1
+        if span > 8 * (len(self) + len(ids)):
+            return self._sorter[np.searchsorted(self.ids, ids, sorter=self._sorter)]
+        rows = np.empty(span, np.int64)
+        rows[self.ids - first] = np.arange(len(self))
+        return rows[ids - first]
+
+    @property
+    def _fields(self) -> tuple[np.ndarray, ...]:
+        return self.ids, self.digests, self.points
+
+    @cached_property
+    def _sorter(self) -> np.ndarray:
+        return np.argsort(self.ids, kind="stable")
+
+
+def of_points(points: np.ndarray) -> tuple[Granules, np.ndarray]:
+    """The distinct points, as granules with no ids yet, and the row of each point among them."""
+    granules = Granules(np.zeros(len(points), np.int64), grouping.digests(points), points)
+    first, rows = grouping.distinct(points, granules.digests)
+    return granules.take(first) if len(first) < len(points) else granules, rows
+
+
+def none(store: Store) -> Granules:
+    return Granules(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, store.definition.space.width)))
+
+
+def read_all(store: Store) -> Granules:
+    return _read(store, _EVERY)
+
+
+def read_by_id(store: Store, ids: np.ndarray) -> Granules:
+    return _read_among(store, "granule", ids)
+
+
+def read_near(store: Store, others: Granules) -> Granules:
+    """At least the granules that are related to any of the others, found through DuckDB's indexes."""
+    space, points = store.definition.space, others.points
+    if space.relation.partitions:
+        return _read_among(store, "digest", others.digests)
+    if not space.indexed:
+        return read_all(store)
+    corners = points[:, : space.indexed]
+    apart = len(points) <= min(_MOST_BOXES, 2 + store.totals.granules // _GRANULES_PER_BOX)
+    hulls = zip(corners, corners, strict=True) if apart else [(corners.min(axis=0), corners.max(axis=0))]
+    return _read(store, joined((f"({_box(store, *hull)})" for hull in hulls), " OR "))
+
+
+def write(store: Store, granules: Granules) -> None:
+    indexed, totals = {}, store.totals
+    with np.errstate(over="ignore", invalid="ignore"):
+        for coordinate in range(store.definition.space.indexed):
+            values = granules.points[:, coordinate].astype(np.float32)
+            missing = np.isnan(values)
+            indexed[f"x{coordinate}"] = arrow.from_numpy(values, missing if missing.any() else None)
+            if missing.any() and coordinate not in totals.gaps:
+                totals.gaps.append(coordinate)
+        rows = arrow.table(granule=granules.ids, digest=granules.digests, point=_pack(granules.points), **indexed)
+    store.session.run("tables/append", table=store.table("granules"), rows=rows)
+
+
+def remove(store: Store, part: str, ids: np.ndarray, column: str = "granule") -> None:
+    """Delete the given granules' rows from one of the model's tables."""
+    if len(ids):
+        store.session.run(
+            "tables/delete_among", table=store.table(part), column=Sql(column), among=arrow.table(value=ids)
+        )
+
+
+def read_counts(store: Store, granules: Granules, classes: Classes) -> tuple[Tally, tuple[Tally, ...]]:
+    """By class: the granules' members, and their neighbours in each cone."""
+    session, counts = store.session, store.table("counts")
+    if len(granules) == 0:
+        found = [np.empty(0, np.int64)] * 5
+    elif len(granules) == store.totals.granules:
+        found = list(map(arrow.to_numpy, session.arrow("state/read_counts", counts=counts, where=_EVERY).columns))
+    else:
+        parts = {"where": _among("granule"), "among": arrow.table(value=granules.ids)}
+        found = list(map(arrow.to_numpy, session.arrow("state/read_counts", counts=counts, **parts).columns))
+    ids, codes, cone, members, neighbors = found
+    rows, places = granules.rows_of(ids), classes.place_of_code[codes]
+    cones = range(store.definition.relation.cones)
+    return Tally.of(rows, places, members), tuple(Tally.of(rows, places, neighbors * (cone == c)) for c in cones)
+
+
+def read_memberships(store: Store, ids: np.ndarray, cone: int) -> np.ndarray:
+    """The stored pairs of granule ids (x, y) with `y` among the ids and in that cone of `x`."""
+    is_symmetric = store.definition.relation.cones == 1
+    x, y = map(Sql, ("neighbor", "granule") if cone or is_symmetric else ("granule", "neighbor"))
+    among = arrow.table(value=ids)
+    pairs = store.session.arrow("state/read_memberships", memberships=store.table("memberships"), x=x, y=y, among=among)
+    return np.column_stack([arrow.to_numpy(column) for column in pairs.columns])
+
+
+def write_memberships(store: Store, pairs: np.ndarray) -> None:
+    if len(pairs):
+        rows = arrow.table(granule=pairs[:, 0], neighbor=pairs[:, 1])
+        store.session.run("tables/append", table=store.table("memberships"), rows=rows)
+
+
+def _among(column: str) -> Sql:
+    return Sql(f"{column} IN (FROM {frame('among')})")
+
+
+def _read_among(store: Store, column: str, values: np.ndarray) -> Granules:
+    return _read(store, _among(column), among=arrow.table(value=values)) if len(values) else none(store)
+
+
+def _read(store: Store, where: Sql, **parts: pa.Table) -> Granules:
+    if store.totals.granules == 0:
+        return none(store)
+    found = store.session.arrow("state/read_granules", granules=store.table("granules"), where=where, **parts)
+    points = _unpack(found["point"], store.definition.space.width)
+    return Granules(arrow.to_numpy(found["granule"]), arrow.to_numpy(found["digest"]), points)
+
+
+def _box(store: Store, low: np.ndarray, high: np.ndarray) -> str:
+    """Rounding to FLOAT keeps order, so a box with rounded sides loses no point."""
+    reach = np.asarray(store.definition.space.reach)[: len(low)] * (1 + 1e-6)
+    with np.errstate(over="ignore"):
+        low, high = (low - reach).astype(np.float32), (high + reach).astype(np.float32)
+    sides = []
+    for coordinate in np.flatnonzero(~np.isnan(low)):
+        side = f"x{coordinate} BETWEEN '{low[coordinate]}' AND '{high[coordinate]}'"
+        sides.append(f"({side} OR x{coordinate} IS NULL)" if coordinate in store.totals.gaps else side)
+    return " AND ".join(sides) or "true"
+
+
+def _pack(points: np.ndarray) -> pa.Array:
+    """Each point as a blob, in the narrowest type that loses nothing. Its length tells which."""
+    for packing in _PACKINGS[:-1]:
+        if np.array_equal(points[:8].astype(packing), points[:8], equal_nan=True):
+            packed = points.astype(packing)
+            if (packed == points).all() or np.array_equal(packed, points, equal_nan=True):
+                return arrow.from_matrix(packed)
+    return arrow.from_matrix(points)
+
+
+def _unpack(blobs: pa.ChunkedArray, width: int) -> np.ndarray:
+    points, done = np.empty((len(blobs), width)), 0
+    for chunk in filter(len, blobs.chunks):
+        offsets, data = arrow.blob_parts(chunk)
+        data, lengths = data[offsets[0] : offsets[-1]], np.diff(offsets)
+        block, done = points[done : done + len(chunk)], done + len(chunk)
+        for packing in _PACKINGS:
+            packed = lengths == width * np.dtype(packing).itemsize
+            if packed.all():
+                block[:] = data.view(packing).reshape(-1, width)
+            elif packed.any():
+                block[packed] = data[np.repeat(packed, lengths)].view(packing).reshape(-1, width)
+    return points

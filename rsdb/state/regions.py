@@ -1,0 +1,91 @@
+"""From counts to regions. This is the one place where thresholds are applied."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rsdb.definition.definition import Definition
+from rsdb.kernels.tally import LAST_COLUMN, Tally
+from rsdb.thresholds import Thresholds
+
+POS, BND, NEG = 1, 2, 3
+BOTH = 4  # Passes both tests: POS for a labelled object, BND for an unlabelled one.
+NAMES = ("POS", "BND", "NEG")  # By code, from 1.
+
+
+class Labels(NamedTuple):
+    support: np.ndarray
+    size: np.ndarray
+    region: np.ndarray
+
+
+class Regions:
+    """The regions of `height` granules (or other rows), given their neighbours by class in each cone."""
+
+    def __init__(self, definition: Definition, classes: dict[int, str], cones: Sequence[Tally], height: int):
+        self.definition, self.cones, self.height = definition, cones, height
+        self.targets = definition.relation.targets(classes)
+        self.names = [target.name for target in self.targets]
+        self.thresholds = [definition.thresholds_of(target) for target in self.names]
+        spans = np.array([target[1:] for target in self.targets], np.int64).reshape(-1, 4)
+        self.place, self._first, self._last, self.cone = spans.T
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """[cone, row]: the number of labelled neighbours."""
+        return np.array([cone.where(cone.columns > 0).totals(self.height) for cone in self.cones])
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        """Each target's region where there are neighbours, but none in it."""
+        none, one = np.zeros(1, np.int64), np.ones(1, np.int64)
+        rejecting = {own for own in set(self.thresholds) if own.rejects(none, one)[0]}
+        return np.array([NEG if own in rejecting else BND for own in self.thresholds], np.int8)
+
+    def target_at(self, cone: int) -> np.ndarray:
+        """By a class's place: its target in that cone, or -1."""
+        targets = np.full(LAST_COLUMN, -1)
+        targets[self.place[self.cone == cone]] = np.flatnonzero(self.cone == cone)
+        return targets
+
+    def at(self, rows: np.ndarray, targets: np.ndarray) -> Labels:
+        """The label of each row for the target beside it."""
+        own = self._evidence(rows, targets, self.cone[targets])
+        relation = self.definition.relation
+        opposite = getattr(relation, "upper", None) == "opposite_cone"
+        against = self._evidence(rows, targets, 1 - self.cone[targets]) if opposite else own
+        accepted, rejected = np.empty((2, len(rows)), bool)
+        for thresholds, chosen in self._by_thresholds(targets):
+            accepted[chosen] = thresholds.accepts(own[0][chosen], own[1][chosen])
+            rejected[chosen] = thresholds.rejects(against[0][chosen], against[1][chosen])
+        outcome = accepted * np.int8(2) + rejected
+        if relation.cones == 2:
+            return Labels(*own, np.array([BND, NEG, POS, BOTH], np.int8)[outcome])
+        return Labels(*own, np.array([BND, NEG, POS, POS], np.int8)[outcome * (own[1] > 0)])
+
+    def _evidence(self, rows: np.ndarray, targets: np.ndarray, cone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = rows + cone * self.height if len(self.cones) > 1 else rows
+        return self._stacked.between(rows, self._first[targets], self._last[targets]), self.sizes.ravel()[rows]
+
+    @cached_property
+    def _stacked(self) -> Tally:
+        shifted = [Tally(t.rows + cone * self.height, t.columns, t.counts) for cone, t in enumerate(self.cones)]
+        return Tally.stack(shifted) if len(shifted) > 1 else self.cones[0]
+
+    def _by_thresholds(self, targets: np.ndarray) -> list[tuple[Thresholds, np.ndarray | slice]]:
+        distinct = set(self.thresholds)
+        if len(distinct) <= 1:
+            return [(own, slice(None)) for own in distinct]
+        return [(own, np.array([own == other for other in self.thresholds])[targets]) for own in distinct]
+
+
+def as_seen(region: np.ndarray, labelled: np.ndarray | bool) -> np.ndarray:
+    """Regions as an object sees them, with `BOTH` settled."""
+    return np.where(region == BOTH, np.where(labelled, np.int8(POS), np.int8(BND)), region)
+
+
+def every(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each of `rows` with each of `others`."""
+    return np.repeat(rows, len(others)), np.tile(others, len(rows))

@@ -1,0 +1,71 @@
+"""The format version of the schema `_rsdb`, and upgrading to it."""
+
+from typing import Any
+
+from rsdb.errors import Error
+from rsdb.resources import ROOT
+from rsdb.storage.quoting import name
+from rsdb.storage.session import Session
+
+FORMAT = "0001"  # The newest revision. Asking Alembic would cost every command a quarter of a second.
+
+
+def stored_format(session: Session) -> str | None:
+    """The database's format version, or None if rsdb has never written to it."""
+    if not session.rows("catalog/find_format_table", catalog=session.catalog):
+        return None
+    rows = session.rows("catalog/read_format", schema=name(session.catalog, "_rsdb"))
+    return rows[0][0] if rows else None
+
+
+def check_format(session: Session) -> None:
+    """Refuse a newer format, and upgrade an older one."""
+    found = stored_format(session)
+    if found is not None and found != FORMAT:
+        upgrade(session)
+
+
+def upgrade(session: Session) -> bool:
+    """Bring the schema to the newest format, whole or not at all. Says whether there was anything to do."""
+    found = stored_format(session)
+    if found == FORMAT:
+        return False
+    if found is not None and found > FORMAT:
+        raise Error(
+            f'Database "{session.catalog}" has rsdb\'s format {found}, and this rsdb knows only up to '
+            f"{FORMAT}.\nUpgrade rsdb to open it."
+        )
+    if session.read_only:
+        raise Error(
+            f'Database "{session.catalog}" needs rsdb\'s format {FORMAT}, but is open read-only.\n'
+            "Run `rsdb migrate` on it, or connect for writing."
+        )
+    with session.transaction():
+        session.run("catalog/create_schema", schema=name(session.catalog, "_rsdb"))
+        _run_alembic(session)
+    return True
+
+
+def _run_alembic(session: Session) -> None:
+    import sqlalchemy
+    from alembic import command, config
+    from duckdb_sqlalchemy import ConnectionWrapper
+
+    class Borrowed(ConnectionWrapper):
+        """The session keeps both its connection and its transaction."""
+
+        def _leave_alone(self, *_: Any) -> None:
+            pass
+
+        begin = commit = rollback = close = _leave_alone
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(ROOT / "migrations").replace("%", "%%"))
+    borrowed = Borrowed(session.connection)
+    engine = sqlalchemy.create_engine("duckdb://", creator=lambda: borrowed, poolclass=sqlalchemy.NullPool)
+    try:
+        with engine.begin() as connection:
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, "head")
+    except sqlalchemy.exc.DBAPIError as error:
+        raise Error(f"The database could not be upgraded, and is unchanged: {error.orig}") from error

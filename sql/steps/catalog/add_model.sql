@@ -1,0 +1,1 @@
+INSERT INTO $schema.models VALUES ($id, $name, $definition, 0, 0, '{}')

@@ -1,0 +1,1 @@
+SELECT part, columns FROM $schema.layouts

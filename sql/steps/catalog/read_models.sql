@@ -1,0 +1,1 @@
+SELECT id, definition, version, checksum, totals FROM $schema.models

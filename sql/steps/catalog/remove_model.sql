@@ -1,0 +1,1 @@
+DELETE FROM $schema.models WHERE id = $id

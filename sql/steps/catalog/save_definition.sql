@@ -1,0 +1,1 @@
+UPDATE $schema.models SET definition = $definition WHERE id = $id

@@ -1,0 +1,1 @@
+SELECT coalesce(sum($row_hash), 0) FROM $source

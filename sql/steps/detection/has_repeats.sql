@@ -1,0 +1,1 @@
+SELECT 1 FROM $keys GROUP BY id HAVING count(*) > 1 LIMIT 1

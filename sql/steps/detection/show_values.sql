@@ -1,0 +1,1 @@
+SELECT $values FROM $source WHERE $condition LIMIT 1

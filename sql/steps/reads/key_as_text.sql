@@ -1,0 +1,1 @@
+SELECT id::$key_type::VARCHAR FROM $keys

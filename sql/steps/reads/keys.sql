@@ -1,0 +1,1 @@
+SELECT list(id ORDER BY id) FROM $regions WHERE class = $target AND region IN $wanted

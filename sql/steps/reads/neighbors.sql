@@ -1,0 +1,1 @@
+SELECT neighbor FROM $neighbors WHERE id = $key::$key_type ORDER BY neighbor

@@ -1,0 +1,1 @@
+DELETE FROM $objects WHERE id IN (SELECT id::$key_type FROM $keys)

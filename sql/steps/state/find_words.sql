@@ -1,0 +1,1 @@
+SELECT ordinal, code FROM $words JOIN $given USING (word)

@@ -1,0 +1,1 @@
+SELECT DISTINCT $decision COLLATE "binary" FROM $source WHERE $decision IS NOT NULL ORDER BY 1 LIMIT 2000

@@ -1,0 +1,1 @@
+SELECT granule, class, cone, members, neighbors FROM $counts WHERE $where

@@ -1,0 +1,1 @@
+SELECT granule, digest, point FROM $granules WHERE $where

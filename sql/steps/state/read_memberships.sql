@@ -1,0 +1,1 @@
+SELECT $x, $y FROM $memberships WHERE $y IN (FROM $among)

@@ -1,0 +1,1 @@
+CREATE OR REPLACE TABLE $table AS SELECT * REPLACE (TRY_CAST(id AS $key_type) AS id) FROM $table

@@ -1,0 +1,1 @@
+SELECT $aggregates FROM (SELECT $typed FROM $table)

@@ -1,0 +1,1 @@
+SELECT ordinal FROM $rows QUALIFY position::$position_type > max(position::$position_type) OVER () - $duration

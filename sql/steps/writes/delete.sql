@@ -1,0 +1,1 @@
+DELETE FROM $table WHERE $key IN (SELECT id::$key_type FROM $keys)
