@@ -1,1 +1,1 @@
-CREATE TABLE $table AS FROM $rows
+CREATE TABLE $table ($columns)

@@ -1,0 +1,102 @@
+"""Rows as a new table."""
+
+import warnings
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from rsdb.errors import Error
+from rsdb.progress import progress
+from rsdb.rows import fitting, formats
+from rsdb.rows.options import DEFAULTS, ReadOptions, flag
+from rsdb.rows.source import Source, capitalized, is_file, shown
+from rsdb.storage import arrow, quoting, tables
+from rsdb.storage.session import Session
+from rsdb.storage.tables import Column, Table
+
+
+def load(
+    session: Session, name: str, rows: Any, key: str | None = None, options: ReadOptions = DEFAULTS
+) -> int:
+    """Create a table of the rows inside the caller's transaction, and return their number.
+
+    The rows are read twice, a chunk at a time: all of them decide the types before any is stored.
+    """
+    from rsdb.rows.inference import infer_types  # It imports Arrow's kernels.
+
+    schema, name = tables.split_name(session, name)
+    if not name:
+        raise Error("A table's name cannot be empty.")
+    if taken := tables.describe(session, schema, name):
+        raise Error(
+            f'The database already has a {"view" if taken.is_view else "table"} "{taken.name}".\n'
+            "Add rows to it with insert or upsert, load under another name, or drop it first."
+        )
+    with formats.opened(session, rows, options) as source, progress(f"Loading {name}"):
+        types = infer_types(session, source)
+        if "" in types:
+            raise Error(f"A column of {source.name} has no name. Name it or remove it.")
+        given = tuple(Column(*column) for column in types.items())
+        table = Table(session.catalog, schema, name, False, given)
+        found = table.find(key or "id")
+        key = found.name if found else key or "id"
+        columns = given if found else (Column(key, "BIGINT"), *given)
+        declarations = quoting.joined(f"{quoting.name(column.name)} {column.type}" for column in columns)
+        session.run("load_create", table=table.sql, columns=declarations)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # The first reading gave them.
+            size = _fill(session, table, key, source)
+    if not given or (not size and source.notation.untyped and not source.declared and is_file(rows)):
+        raise Error(f"There are no rows in {source.name} to tell the columns' types by.")
+    if found:
+        _check_unique(session, table, key, source)
+    else:
+        _number_later_rows(session, table, key, start=size + 1)
+    session.run("load_primary_key", table=table.sql, key=quoting.name(key))  # Faster once the rows are in.
+    return size
+
+
+def _fill(session: Session, table: Table, key: str, source: Source) -> int:
+    size = 0
+    for chunk in source.chunks():
+        if not (chunk.size and chunk.columns):
+            continue
+        matched = {name: table.column(name) for name in chunk.columns}
+        fitted = fitting.fit_chunk(chunk, matched, None, source.notation)
+        if table.find(key) is None:
+            fitted = fitted.append_column(key, arrow.from_numpy(np.arange(chunk.size) + size + 1))
+        elif key not in matched or fitted[key].null_count:
+            row = fitted[key].to_pylist().index(None) if key in matched else 0
+            raise Error(f'{capitalized(chunk.place(row))} has no value for the key "{key}".\n{_other_key()}')
+        session.run("load_insert", table=table.sql, rows=fitted)
+        size += chunk.size
+    return size
+
+
+def _check_unique(session: Session, table: Table, key: str, source: Source) -> None:
+    """DuckDB would only notice at the commit."""
+    for value, times in session.rows("load_repeated_key", table=table.sql, key=quoting.name(key)):
+        raise Error(
+            f"There are {times:,} rows with {key} {shown(value)} in {source.name}, "
+            f'so "{key}" cannot be the key.\n{_other_key()}'
+        )
+
+
+def _other_key() -> str:
+    return f"Correct the rows, or name another key. A new name, as in {flag('key', 'row_id')}, numbers them."
+
+
+def _number_later_rows(session: Session, table: Table, key: str, start: int) -> None:
+    # A sequence outlives its table, and follows it through a rename, so the obvious name may be taken.
+    taken = {row[0] for row in session.rows("load_sequences", catalog=table.catalog, schema=table.schema)}
+    names = (f"{table.name}_{key}_seq{number or ''}" for number in count())
+    name = next(name for name in names if name.lower() not in taken)
+    session.run(
+        "load_numbering",
+        table=table.sql,
+        key=quoting.name(key),
+        sequence=quoting.name(table.catalog, table.schema, name),
+        # With no catalog in it, the default holds when the file is renamed, attached or imported.
+        reference=str(quoting.name(table.schema, name) if table.schema != "main" else quoting.name(name)),
+        start=start,
+    )

@@ -1,0 +1,113 @@
+"""Rows that a program holds: frames, Arrow tables, relations, dicts and arrays."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from rsdb.errors import Error
+from rsdb.rows.notation import Notation
+from rsdb.rows.options import ReadOptions
+from rsdb.rows.source import Chunk, Source, Values, capitalized, counted_rows, distinct_names, shown
+
+_NAME = "the given rows"
+
+
+def read(rows: Any, options: ReadOptions) -> Source:
+    declared = {}
+    if isinstance(rows, duckdb.DuckDBPyRelation):  # Arrow has no UUID, ENUM or HUGEINT to keep them by.
+        declared = dict(zip(rows.columns, map(str, rows.types), strict=True))
+        rows = rows.to_arrow_table()
+    chunk = chunk_of(rows, _NAME, options.names)
+    return Source(_NAME, lambda: iter([chunk]), Notation(options), declared)
+
+
+def chunk_of(rows: Any, name: str, names: Sequence[str] | None = None) -> Chunk:
+    if isinstance(rows, list | tuple):
+        return from_records(rows, name, counted_rows(name))
+    if isinstance(rows, Mapping):
+        if rows and not any(map(_is_column, rows.values())):
+            return chunk_of([rows], name)
+        return _from_columns(list(rows), list(rows.values()), name)
+    if (pandas := sys.modules.get("pandas")) and isinstance(rows, pandas.DataFrame | pandas.Series):
+        if isinstance(rows, pandas.Series):
+            return chunk_of([rows.to_dict()], name)
+        # A named index is a column, such as the key. An unnamed one only counts the rows.
+        levels = [level for level in rows.index.names if level is not None and level not in rows.columns]
+        columns = [*map(rows.index.get_level_values, levels), *(column for _, column in rows.items())]
+        return _from_columns([*levels, *rows.columns], columns, name)
+    if isinstance(rows, np.ndarray) and rows.dtype.names:
+        return _from_columns(rows.dtype.names, [rows[field] for field in rows.dtype.names], name)
+    if isinstance(rows, np.ndarray) and rows.ndim == 2 and names and len(names) == rows.shape[1]:
+        return _from_columns(names, list(rows.T), name)
+    if (polars := sys.modules.get("polars")) and isinstance(rows, polars.LazyFrame):
+        rows = rows.collect()
+    if hasattr(rows, "__arrow_c_stream__"):
+        table = rows if isinstance(rows, pa.Table) else pa.RecordBatchReader.from_stream(rows).read_all()
+        return _from_columns(table.column_names, table.columns, name)
+    if isinstance(rows, Iterable) and not isinstance(rows, np.ndarray | bytes) and not hasattr(rows, "read"):
+        return chunk_of(list(rows), name)
+    raise Error(
+        f"Cannot take rows from a value of type {type(rows).__name__}. Give a data frame, an Arrow table, a "
+        "DuckDB relation, a list of dicts, a dict of columns, a file's path, or a matrix with names=[...]."
+    )
+
+
+def from_records(records: Sequence[Any], name: str, place: Callable[[int], str]) -> Chunk:
+    """Dicts, which need not have the same keys."""
+    for row, record in enumerate(records):
+        if type(record) is not dict and not isinstance(record, Mapping):
+            raise Error(
+                f"{capitalized(place(row))} does not name its columns: {shown(record)}.\n"
+                'Write each row as in {"id": 1, "class": "a"}.'
+            )
+    keys = dict.fromkeys(chain.from_iterable(records))
+    columns = [[record.get(key) for record in records] for key in keys]
+    return Chunk(dict(zip(distinct_names(keys, name), columns, strict=True)), len(records), place)
+
+
+def _is_column(values: object) -> bool:
+    return hasattr(values, "__len__") and not isinstance(values, str | bytes | Mapping)
+
+
+def _from_columns(names: Sequence[object], columns: Sequence[Any], name: str) -> Chunk:
+    sizes = [len(column) if _is_column(column) else None for column in columns]
+    for column, size in zip(names, sizes, strict=True):
+        if size is None or size != sizes[0]:
+            found = "is not a list of values" if size is None else f"has {size} values, not {sizes[0]}"
+            raise Error(f'Column "{column}" of {name} {found}. Give every column one value for each row.')
+    named = dict(zip(distinct_names(names, name), map(as_values, columns), strict=True))
+    return Chunk(named, len(columns[0]) if columns else 0, counted_rows(name))
+
+
+def as_values(column: Any) -> Values:
+    """A typed column as one plain Arrow array. Python objects stay, since Arrow would coerce a mixture."""
+    if isinstance(column, list | tuple):
+        return column
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
+        if not hasattr(column, "dtype") or (column.dtype.__class__ is np.dtypes.ObjectDType):
+            objects = list(column)
+            return pa.array(objects, pa.large_string()) if set(map(type, objects)) == {str} else objects
+        try:
+            column = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column, from_pandas=True)
+        except (pa.ArrowException, TypeError):
+            return list(column)
+    if pa.types.is_dictionary(column.type):
+        plain = _plain(column.type.value_type)
+        column = column.cast(pa.dictionary(pa.int64(), plain)).cast(plain)
+    if column.type != _plain(column.type):
+        column = column.cast(_plain(column.type))
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    """The type in a layout that both Arrow's kernels and DuckDB take."""
+    if pa.types.is_string_view(kind) or pa.types.is_decimal256(kind):
+        return pa.large_string()
+    return pa.float32() if pa.types.is_float16(kind) else kind

@@ -1,0 +1,1 @@
+INSERT INTO $table BY NAME FROM $rows

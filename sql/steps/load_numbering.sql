@@ -1,0 +1,2 @@
+CREATE SEQUENCE $sequence START $start;
+ALTER TABLE $table ALTER $key SET DEFAULT nextval($reference)

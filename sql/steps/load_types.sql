@@ -1,0 +1,1 @@
+SELECT column_type FROM (DESCRIBE FROM $rows)
