@@ -35,14 +35,14 @@ def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> 
     largest = np.zeros(space.width)
     for coordinate in numeric if len(read) else ():
         largest[coordinate] = np.fmax.reduce(abs(by_coordinate[coordinate]))
-    for coordinate in np.flatnonzero(largest == np.inf):
+    for coordinate in np.flatnonzero(largest == np.inf).tolist():
         refuse(int(np.isinf(by_coordinate[coordinate]).argmax()), space.attributes[space.owner[coordinate]])
     if (largest >= space.exact_below).any():
         raise LongNumbers
     for coordinate in numeric:
         by_coordinate[coordinate] = space.finish(coordinate, by_coordinate[coordinate])
     if space.nominal.any() and len(read):
-        nominal = np.flatnonzero(space.nominal)
+        nominal = np.flatnonzero(space.nominal).tolist()
         distinct, indices = _factorize([columns[coordinate] for coordinate in nominal])
         codes = np.append(words.codes(store, distinct, learn), space.missing)
         for coordinate, index in zip(nominal, indices.reshape(len(nominal), -1), strict=True):

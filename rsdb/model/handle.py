@@ -1,0 +1,51 @@
+"""What all of a model's calls share, and its settings."""
+
+from rsdb.definition import fitting
+from rsdb.maintenance.triggers import Triggers
+from rsdb.relations import Relation
+from rsdb.state import catalog
+from rsdb.state.store import Store
+from rsdb.storage import tables
+from rsdb.thresholds import Thresholds
+from rsdb.window import Window
+
+
+class Handle:
+    def __init__(self, triggers: Triggers, name: str) -> None:
+        self.name = name
+        self._triggers, self._session = triggers, triggers.session
+
+    def __repr__(self) -> str:
+        return f"<rsdb.Model {self.name!r}>"
+
+    @property
+    def relation(self) -> Relation:
+        """With the radius filled in, if rsdb picked it."""
+        return self._stored().definition.relation
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self._stored().definition.thresholds
+
+    @property
+    def window(self) -> Window | None:
+        return self._stored().definition.window
+
+    @property
+    def attributes(self) -> list[str]:
+        return [attribute.name for attribute in self._stored().definition.attributes]
+
+    @property
+    def version(self) -> int:
+        """Rises with each update that changes the model's objects or settings."""
+        return self._fresh().version
+
+    def _stored(self) -> Store:
+        return catalog.find(self._session, self.name)
+
+    def _fresh(self) -> Store:
+        return self._triggers.fresh(self.name)
+
+    def _table(self, store: Store) -> tables.Table:
+        table = tables.describe(self._session, store.definition.schema, store.definition.table)
+        return table or fitting.table_gone(store.definition)

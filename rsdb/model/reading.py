@@ -1,0 +1,69 @@
+"""A model's calls that read its regions."""
+
+from typing import Any
+
+from duckdb import DuckDBPyRelation
+
+from rsdb.decimals import choice, whole
+from rsdb.errors import Error
+from rsdb.maintenance import writes
+from rsdb.model.handle import Handle
+from rsdb.state import history, naming, views
+from rsdb.state.regions import NAMES
+from rsdb.storage.quoting import Sql, literal
+
+
+class Reading(Handle):
+    def regions(self, cls: Any = None, region: str | None = None) -> DuckDBPyRelation:
+        """`id, class, region, probability, support, size`, for all objects and classes or for some."""
+        store, conditions = self._fresh(), ["true"]
+        if cls is not None:
+            conditions.append(f"class = {literal(naming.target(store, cls))}")
+        if region is not None:
+            choice(str(region).upper(), "region", *NAMES)
+            conditions.append(f"region = {literal(region.upper())}")
+        targets = naming.targets(store)
+        where = Sql(" AND ".join(conditions))
+        return self._session.relation("reads/regions", regions=store.view("regions"), where=where, targets=targets)
+
+    def lower(self, cls: Any) -> list[Any]:
+        """The keys in the class's lower approximation: POS."""
+        return self._keys(cls, ["POS"])
+
+    def upper(self, cls: Any) -> list[Any]:
+        """The keys in the class's upper approximation: POS and BND."""
+        return self._keys(cls, ["POS", "BND"])
+
+    def boundary(self, cls: Any) -> list[Any]:
+        return self._keys(cls, ["BND"])
+
+    def summary(self) -> DuckDBPyRelation:
+        """`class, members, pos, bnd, neg, accuracy`, for each class."""
+        return self._session.relation("tables/select", columns=Sql("*"), source=self._fresh().view("summary"))
+
+    def dependency(self) -> float:
+        """The share of labelled objects that are in POS of every class or union that they belong to."""
+        store = self._fresh()
+        return self._session.rows("reads/dependency", counts=store.table("counts"), targets=store.table("targets"))[0][
+            0
+        ]
+
+    def neighbors(self, key: Any) -> list[Any]:
+        """The keys in an object's neighbourhood, its own included; under dominance, those that dominate it."""
+        store = self._fresh()
+        keys = writes.key_table(store, self._table(store), [key])
+        (text,) = self._session.rows("reads/key_as_text", keys=keys, key_type=store.definition.key_type)[0]
+        parts = {"neighbors": views.unguarded(store, "neighbors"), "key": text, "key_type": store.definition.key_type}
+        if found := self._session.rows("reads/neighbors", **parts):
+            return [neighbor for (neighbor,) in found]
+        where = " in its window" if store.definition.window else ""
+        raise Error(f'Model "{self.name}" has no object with {store.definition.key.name} {key}{where}. Check the key.')
+
+    def changes(self, since: int | None = None) -> DuckDBPyRelation:
+        """The objects that changed region after version `since`; by default, in all versions that are kept."""
+        return history.flips(self._fresh(), None if since is None else whole(since, "since", 0))
+
+    def _keys(self, cls: Any, regions: list[str]) -> list[Any]:
+        store = self._fresh()
+        parts = {"regions": views.unguarded(store, "regions"), "target": naming.target(store, cls), "wanted": regions}
+        return self._session.rows("reads/keys", **parts)[0][0] or []

@@ -1,0 +1,7 @@
+"""A model's calls for reducts."""
+
+from rsdb.model.handle import Handle
+
+
+class Reducing(Handle):
+    pass
