@@ -36,7 +36,9 @@ class _Attribute:
         text = _unquoted(cell)
         if self.levels is not None and text not in self.levels:
             raise ValueError(f'{shown(text)} is not among the values declared for "{self.name}"')
-        return datetime.strptime(text, self.date_format).isoformat() if self.date_format else text
+        if self.date_format:
+            return datetime.strptime(text, self.date_format).isoformat().removesuffix("T00:00:00")
+        return text
 
 
 def read(file: File, options: ReadOptions) -> Source:

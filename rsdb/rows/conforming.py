@@ -47,9 +47,7 @@ def conform(
     return result
 
 
-def _check_markers(
-    session: Session, table: Table, source: Source, chunk: Chunk, matched: dict[str, Column]
-) -> None:
+def _check_markers(session: Session, table: Table, source: Source, chunk: Chunk, matched: dict[str, Column]) -> None:
     """Refuse to take "NA" for missing in a column where the table has it as a value."""
     markers = source.notation.markers
     if not markers or source.notation.options.missing is not None:

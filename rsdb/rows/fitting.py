@@ -31,9 +31,7 @@ def match_names(
     unknown = [shown(name)[1:-1] for name, column in found.items() if column is None]
     absent = [name for name in required if name not in present]
     if absent or unknown:
-        faults = [f"Unknown: {listed(unknown)}."] * bool(unknown) + [f"Absent: {listed(absent)}."] * bool(
-            absent
-        )
+        faults = [f"Unknown: {listed(unknown)}."] * bool(unknown) + [f"Absent: {listed(absent)}."] * bool(absent)
         remedy = "Rename, add or remove columns."
         if len(unknown) == len(found):
             remedy += f" If a file's first row holds values, give {flag('header', False)}."
@@ -109,6 +107,4 @@ def _common(types: set[pa.DataType]) -> pa.DataType:
         return next(iter(types))
     if pa.float64() in types:
         return pa.float64()
-    return (
-        pa.int64() if all(map(pa.types.is_integer, types)) and pa.uint64() not in types else pa.large_string()
-    )
+    return pa.int64() if all(map(pa.types.is_integer, types)) and pa.uint64() not in types else pa.large_string()

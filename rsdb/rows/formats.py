@@ -93,6 +93,5 @@ def _parquet_chunks(file: File) -> Iterator[Chunk]:
                 before += len(batch)
         except (pa.ArrowException, OSError) as error:
             raise Error(
-                f"Cannot read {file.name} as Parquet: it is cut short, damaged or in another format.\n"
-                "Fetch it again."
+                f"Cannot read {file.name} as Parquet: it is cut short, damaged or in another format.\nFetch it again."
             ) from error

@@ -65,10 +65,11 @@ def infer_types(session: Session, source: Source) -> dict[str, str]:
     for name, evidence in found.items():
         if name.lower() in as_text:
             types[name] = "VARCHAR"
-        elif declared := source.declared.get(name):
-            # A number that ARFF calls an integer may have a fraction. One that is no number is an error.
-            widens = source.notation.untyped and evidence.type in _WIDENINGS[0]
-            types[name] = _wider(declared, evidence.type if widens else None) or declared
+        elif (declared := source.declared.get(name)) == "BIGINT" and source.notation.untyped:
+            # What ARFF calls an integer may have a fraction.
+            types[name] = evidence.type if evidence.type in _WIDENINGS[0] else "DOUBLE"
+        elif declared:
+            types[name] = declared
         else:
             # An empty column is numeric: text that comes later is refused, where numbers would turn to text.
             types[name] = evidence.type or "DOUBLE"
@@ -82,7 +83,7 @@ def _stated_types(session: Session, chunk: Chunk, notation: Notation) -> dict[st
     if notation.untyped or not arrays:
         return {}
     empty = pa.Table.from_arrays([v[:0] for v in arrays.values()], [str(n) for n in range(len(arrays))])
-    types = [row[0] for row in session.rows("load_types", rows=empty)]
+    types = [row[0] for row in session.rows("load/types", rows=empty)]
     # How finely a frame counts time is an accident of how it was made.
     coarse = {"TIMESTAMP_S": "TIMESTAMP", "TIMESTAMP_MS": "TIMESTAMP"}
     return {name: coarse.get(kind, kind) for name, kind in zip(arrays, types, strict=True)}
@@ -168,9 +169,7 @@ def _python_type(values: list[Any], kinds: set[type]) -> str | None:
     return "VARCHAR" if kinds else None
 
 
-def _count_words(
-    evidence: _Evidence, values: Values, kind: str | None, chunk: Chunk, notation: Notation
-) -> None:
+def _count_words(evidence: _Evidence, values: Values, kind: str | None, chunk: Chunk, notation: Notation) -> None:
     """Keep track of the cells that make a column text, in case they are few."""
     if kind != "VARCHAR":
         evidence.typed += len(values) if kind else 0

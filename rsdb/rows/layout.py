@@ -29,9 +29,7 @@ class Layout:
     notation: Notation
 
 
-def find_layout(
-    text: str, name: str, options: ReadOptions, table: Table | None, wanted: Sequence[str] = ()
-) -> Layout:
+def find_layout(text: str, name: str, options: ReadOptions, table: Table | None, wanted: Sequence[str] = ()) -> Layout:
     """The layout of a file that starts with `text`, whose rows are meant for `table`, if any."""
     skipped = options.skip or 0
     text = "".join(text.split("\n", skipped)[skipped:])
@@ -46,9 +44,7 @@ def find_layout(
         rows = rows[_title_length(rows, length, options) :]
     first = rows[0].cells
     body = [row.cells for row in rows[1:] if len(row.cells) == length and row.cells != first]
-    columns = [
-        [cell for cell in column if cell not in notation.missing] for column in zip(*body, strict=True)
-    ]
+    columns = [[cell for cell in column if cell not in notation.missing] for column in zip(*body, strict=True)]
     has_header = options.header
     if has_header is None:
         has_header = _is_header(first, columns, name, notation, table)
@@ -102,9 +98,7 @@ def _title_length(rows: list[Record], length: int, options: ReadOptions) -> int:
     return 0
 
 
-def _is_header(
-    first: list[str], columns: list[list[str]], name: str, notation: Notation, table: Table | None
-) -> bool:
+def _is_header(first: list[str], columns: list[list[str]], name: str, notation: Notation, table: Table | None) -> bool:
     given = notation.options.names
     if given is not None and [cell.lower() for cell in first] == [name.lower() for name in given]:
         return True

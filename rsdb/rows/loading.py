@@ -16,9 +16,7 @@ from rsdb.storage.session import Session
 from rsdb.storage.tables import Column, Table
 
 
-def load(
-    session: Session, name: str, rows: Any, key: str | None = None, options: ReadOptions = DEFAULTS
-) -> int:
+def load(session: Session, name: str, rows: Any, key: str | None = None, options: ReadOptions = DEFAULTS) -> int:
     """Create a table of the rows inside the caller's transaction, and return their number.
 
     The rows are read twice, a chunk at a time: all of them decide the types before any is stored.
@@ -43,7 +41,7 @@ def load(
         key = found.name if found else key or "id"
         columns = given if found else (Column(key, "BIGINT"), *given)
         declarations = quoting.joined(f"{quoting.name(column.name)} {column.type}" for column in columns)
-        session.run("load_create", table=table.sql, columns=declarations)
+        session.run("load/create", table=table.sql, columns=declarations)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # The first reading gave them.
             size = _fill(session, table, key, source)
     if not given or (not size and source.notation.untyped and not source.declared and is_file(rows)):
@@ -52,7 +50,7 @@ def load(
         _check_unique(session, table, key, source)
     else:
         _number_later_rows(session, table, key, start=size + 1)
-    session.run("load_primary_key", table=table.sql, key=quoting.name(key))  # Faster once the rows are in.
+    session.run("load/primary_key", table=table.sql, key=quoting.name(key))  # Faster once the rows are in.
     return size
 
 
@@ -68,14 +66,14 @@ def _fill(session: Session, table: Table, key: str, source: Source) -> int:
         elif key not in matched or fitted[key].null_count:
             row = fitted[key].to_pylist().index(None) if key in matched else 0
             raise Error(f'{capitalized(chunk.place(row))} has no value for the key "{key}".\n{_other_key()}')
-        session.run("load_insert", table=table.sql, rows=fitted)
+        session.run("load/insert", table=table.sql, rows=fitted)
         size += chunk.size
     return size
 
 
 def _check_unique(session: Session, table: Table, key: str, source: Source) -> None:
     """DuckDB would only notice at the commit."""
-    for value, times in session.rows("load_repeated_key", table=table.sql, key=quoting.name(key)):
+    for value, times in session.rows("load/repeated_key", table=table.sql, key=quoting.name(key)):
         raise Error(
             f"There are {times:,} rows with {key} {shown(value)} in {source.name}, "
             f'so "{key}" cannot be the key.\n{_other_key()}'
@@ -88,11 +86,11 @@ def _other_key() -> str:
 
 def _number_later_rows(session: Session, table: Table, key: str, start: int) -> None:
     # A sequence outlives its table, and follows it through a rename, so the obvious name may be taken.
-    taken = {row[0] for row in session.rows("load_sequences", catalog=table.catalog, schema=table.schema)}
+    taken = {row[0] for row in session.rows("load/sequences", catalog=table.catalog, schema=table.schema)}
     names = (f"{table.name}_{key}_seq{number or ''}" for number in count())
     name = next(name for name in names if name.lower() not in taken)
     session.run(
-        "load_numbering",
+        "load/numbering",
         table=table.sql,
         key=quoting.name(key),
         sequence=quoting.name(table.catalog, table.schema, name),

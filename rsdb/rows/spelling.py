@@ -15,7 +15,7 @@ _FEW = 8  # So many values are cheaper to look up one by one, since each search 
 
 
 def has_value(session: Session, table: Table, column: str, value: str) -> bool:
-    return bool(session.rows("rows_has_value", table=table.sql, column=quoting.name(column), value=value))
+    return bool(session.rows("rows/has_value", table=table.sql, column=quoting.name(column), value=value))
 
 
 def check_spelling(
@@ -37,7 +37,7 @@ def check_spelling(
     if not texts:
         return
     given = arrow.table(value=arrow.from_texts(texts))
-    for new, old in session.rows("rows_similar", table=table.sql, column=quoting.name(column), given=given):
+    for new, old in session.rows("rows/similar", table=table.sql, column=quoting.name(column), given=given):
         found = f'Column "{column}" of table "{table.name}" has {shown(old)}, and the rows have {shown(new)}.'
         accept = flag("allow_similar", True)
         if strict:

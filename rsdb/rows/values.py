@@ -23,9 +23,7 @@ SECOND_DIGITS = {"TIMESTAMP_S": 0, "TIMESTAMP_MS": 3, "TIMESTAMP": 6, "TIMESTAMP
 SECOND_DIGITS |= {"TIMESTAMPTZ_NS": 9}
 
 _MOMENT = re.compile(f"({DATE})(?:[ T]({CLOCK})({ZONE})?)?")
-_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
-    ["false", "f", "no", "n", "0"], False
-)
+_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"], False)
 _INEXACT = "would be rounded"
 
 

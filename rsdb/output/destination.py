@@ -1,0 +1,66 @@
+"""Where output goes: a pipe that may close, or a file that is replaced whole or not at all."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from rsdb.errors import Error
+
+
+class Destination:
+    """Takes text as UTF-8, whatever the locale. Once its reader has gone it is `closed`, and takes no more."""
+
+    def __init__(self, stream: IO[Any], *, is_binary: bool = True) -> None:
+        self.stream, self.is_binary = stream, is_binary
+        self.is_terminal = stream.isatty()
+        self.closed = False
+
+    def write(self, text: str) -> None:
+        if self.closed:
+            return
+        try:
+            rest = memoryview(text.encode()) if self.is_binary else text
+            while rest:  # An unbuffered stream may take only a part.
+                rest = rest[self.stream.write(rest) :]
+            self.stream.flush()
+        except BrokenPipeError:
+            self.closed = True
+            # Python flushes again as it exits, and would complain then.
+            with open(os.devnull, "wb") as nowhere, suppress(OSError):
+                os.dup2(nowhere.fileno(), self.stream.fileno())
+
+
+@contextmanager
+def opened(path: Path | None) -> Iterator[Destination]:
+    try:
+        if path is None:
+            sys.stdout.flush()
+            yield Destination(getattr(sys.stdout, "buffer", sys.stdout), is_binary=hasattr(sys.stdout, "buffer"))
+        elif path.exists() and not path.is_file():  # A device or a named pipe cannot be replaced.
+            with path.open("wb") as stream:
+                yield Destination(stream)
+        else:
+            with _replacing(path.resolve()) as stream:
+                yield Destination(stream)
+    except OSError as error:
+        where = f'"{path}"' if path else "standard output"
+        raise Error(f"Cannot write to {where}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    draft = path.with_name(f".rsdb-{os.urandom(6).hex()}.part")
+    try:
+        with draft.open("xb") as stream:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

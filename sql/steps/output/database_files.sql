@@ -1,0 +1,1 @@
+SELECT path FROM duckdb_databases() WHERE path IS NOT NULL

@@ -1,0 +1,49 @@
+"""What the tests of reading and writing rows share."""
+
+import duckdb
+
+from rsdb import rows
+from rsdb.storage import tables
+from rsdb.storage.session import Session
+
+
+class Scratch:
+    """A database in memory, with one table `t`, and a folder for files."""
+
+    def __init__(self, folder, database=":memory:"):
+        self.folder = folder
+        self.connection = duckdb.connect(database)
+        self.session = Session(self.connection)
+
+    def file(self, content, name="rows.csv"):
+        path = self.folder / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def load(self, given, key=None, **options):
+        with self.session.transaction():
+            rows.load(self.session, "t", given, key, rows.ReadOptions(**options))
+        return self.rows()
+
+    def create(self, columns):
+        self.connection.execute(f"CREATE TABLE t ({columns})")
+        return self.table
+
+    def conform(self, given, required=(), wanted=None, check_spelling=(), **options):
+        checks = {"required": required, "wanted": wanted, "check_spelling": check_spelling}
+        return rows.conform(self.session, given, self.table, options=rows.ReadOptions(**options), **checks)
+
+    def insert(self, given, **options):
+        self.session.run("load/insert", table=self.table.sql, rows=self.conform(given, **options))
+        return self.rows()
+
+    def rows(self):
+        return self.connection.execute("FROM t").fetchall()
+
+    @property
+    def table(self):
+        return tables.require(self.session, "t")
+
+    @property
+    def types(self):
+        return {column.name: column.type for column in self.table.columns}
