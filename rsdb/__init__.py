@@ -1,5 +1,6 @@
 """Rough sets that stay current inside DuckDB."""
 
+from rsdb import datasets
 from rsdb.change import Change
 from rsdb.database import Database, connect
 from rsdb.errors import Error, VerificationError
@@ -25,4 +26,5 @@ __all__ = [
     "VerificationError",
     "Window",
     "connect",
+    "datasets",
 ]

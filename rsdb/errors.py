@@ -11,6 +11,10 @@ class UnfitError(Error):
     """A table holds something that a model cannot take. Raised before the model writes anything."""
 
 
+class ReadOnlyError(Error):
+    """A model must catch up, or the format be upgraded, and the connection cannot write."""
+
+
 class VerificationError(Error):
     """A model's stored state differs from a fresh computation."""
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rsdb.change import Change
 from rsdb.definition.definition import Definition
 from rsdb.definition.fitting import retyped
-from rsdb.errors import Error, UnfitError
+from rsdb.errors import Error, ReadOnlyError, UnfitError
 from rsdb.maintenance import building, detection, update
 from rsdb.maintenance.delta import Delta, prepare
 from rsdb.maintenance.encoding import LongNumbers
@@ -82,7 +82,7 @@ class Triggers:
         if definition is store.definition and not suspected and detection.is_fresh(store):
             return self.change(store, version, Outcome())
         if session.read_only:
-            raise Error(views.stale_message(definition.name) + "\nThis connection is read-only, and cannot.")
+            raise ReadOnlyError(views.stale_message(definition.name) + "\nThis connection is read-only, and cannot.")
         if session.in_transaction:  # Not a nested block, because a refusal here has written nothing.
             return self._catch_up(store, table, definition)
         with session.transaction():

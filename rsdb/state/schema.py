@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rsdb.errors import Error
+from rsdb.errors import Error, ReadOnlyError
 from rsdb.resources import ROOT
 from rsdb.storage.quoting import name
 from rsdb.storage.session import Session
@@ -36,7 +36,7 @@ def upgrade(session: Session) -> bool:
             f"{FORMAT}.\nUpgrade rsdb to open it."
         )
     if session.read_only:
-        raise Error(
+        raise ReadOnlyError(
             f'Database "{session.catalog}" needs rsdb\'s format {FORMAT}, but is open read-only.\n'
             "Run `rsdb migrate` on it, or connect for writing."
         )

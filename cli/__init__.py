@@ -1,0 +1,13 @@
+"""The `rsdb` command.
+
+A command is a function under `@command`, in one of the modules imported here. `base` runs it,
+and `options` holds the arguments and flags that commands share.
+"""
+
+# ruff: noqa: F401
+from . import (
+    reading,
+)
+from .base import main
+
+__all__ = ["main"]

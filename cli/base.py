@@ -1,0 +1,107 @@
+"""Registers commands, expands their shared flags, and turns failures into exit statuses."""
+
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Annotated, Any
+
+import duckdb
+import typer
+
+import rsdb
+
+Command = Callable[..., None]
+
+SECTIONS = ("Start", "Write", "Read", "Reduce", "Decide", "Maintain")
+FAILED, DIFFERENT, INTERRUPTED = 1, 3, 130
+COMMANDS: dict[str, tuple[str, Command]] = {}
+
+
+def command(section: str, name: str | None = None) -> Callable[[Command], Command]:
+    """List a function as a command in one of the `SECTIONS` of the help. Its docstring ends with an example.
+
+    A parameter that is annotated with a dataclass stands for that class's fields, each an argument or a flag.
+    """
+
+    def register(function: Command) -> Command:
+        COMMANDS[name or function.__name__.replace("_", "-")] = section, function
+        return function
+
+    return register
+
+
+def tell(message: str) -> None:
+    """Say something that is not data. It may quote users' text, which a terminal must not obey."""
+    print("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command line, and exit with its status."""
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    # Typer takes milliseconds to prepare each command, so it gets only the one that is named.
+    names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
+    application(names)(arguments, prog_name="rsdb")
+
+
+def application(names: Iterable[str]) -> typer.Typer:
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, context_settings=settings
+    )
+    app.callback()(_introduction)
+    for name in sorted(names, key=lambda name: SECTIONS.index(COMMANDS[name][0])):
+        section, function = COMMANDS[name]
+        app.command(name, rich_help_panel=section)(_flattened(function))
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rsdb {version('rsdb')}, on DuckDB {duckdb.__version__}")
+        raise typer.Exit
+
+
+def _introduction(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Rough sets that stay current inside DuckDB. Start with: rsdb demo"""
+
+
+def _flattened(function: Command) -> Command:
+    """The function with its groups' fields for parameters. Groups that have a field's name in common share the flag."""
+    parameters: dict[str, inspect.Parameter] = {}
+    own = inspect.signature(function).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    for name, parameter in own.items():
+        for member in inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]:
+            parameters.setdefault(member.name, member.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+
+    def run(**given: Any) -> None:
+        def value(name: str) -> Any:
+            group = groups.get(name)
+            return group(**{field.name: given[field.name] for field in fields(group)}) if group else given[name]
+
+        _reporting_failure(lambda: function(**{name: value(name) for name in own}))
+
+    run.__doc__ = function.__doc__
+    run.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
+    run.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    return run
+
+
+def _reporting_failure(action: Callable[[], None]) -> None:
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: tell(f"Note: {message}")
+            action()
+    except (rsdb.Error, duckdb.Error, OSError, MemoryError) as error:
+        tell(f"Error: {str(error) or 'There is not enough memory.'}")
+        raise typer.Exit(DIFFERENT if isinstance(error, rsdb.VerificationError) else FAILED) from error

@@ -1,0 +1,148 @@
+"""The arguments and flags that commands share: the database, how rows are read, and where tables go."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import duckdb
+import typer
+
+import rsdb
+from rsdb.errors import ReadOnlyError
+
+if TYPE_CHECKING:
+    from rsdb.output import Writer
+
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
+AnyModel = Annotated[str | None, typer.Argument(metavar="[MODEL]", help="A model's name. By default, every model.")]
+RowsFile = Annotated[str, typer.Argument(metavar="FILE", help="A file of rows, or - for standard input.")]
+
+
+def flag(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
+    """A flag, under that heading of the help."""
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+def items(lists: list[str] | None) -> list[str] | None:
+    """The items of a comma-separated flag, which may also be repeated. A backslash protects a comma."""
+    if not lists:
+        return None
+    parts = ",".join(lists).replace("\\,", "\0").split(",")
+    return [part.replace("\0", ",").strip() for part in parts if part.strip()]
+
+
+@dataclass(frozen=True)
+class Location:
+    """The database that a command names. Only `creating` makes a file."""
+
+    path: Annotated[Path, typer.Argument(metavar="DB", help="The DuckDB file.")]
+
+    def reading(self, model: str | None = None) -> rsdb.Database:
+        """Read-only, beside other readers, unless the model (by default, any) or the format is out of date."""
+        try:
+            db = self._connect(read_only=True)
+        except ReadOnlyError:
+            return self.writing()
+        if _is_current(db, model):
+            return db
+        db.close()
+        return self.writing()
+
+    def writing(self) -> rsdb.Database:
+        return self._connect()
+
+    @contextmanager
+    def creating(self) -> Iterator[rsdb.Database]:
+        """For writing. A file that the block made is removed again if the block fails."""
+        is_new = not self._file.exists()
+        db = self._connect(may_create=True)
+        try:
+            with db:
+                yield db
+        except BaseException:
+            for made in (self._file, Path(f"{self._file}.wal")) if is_new else ():
+                made.unlink(missing_ok=True)
+            raise
+
+    @property
+    def _file(self) -> Path:
+        return self.path.expanduser()
+
+    def _connect(self, read_only: bool = False, may_create: bool = False) -> rsdb.Database:
+        if not (may_create or self._file.exists()):
+            raise rsdb.Error(f'There is no database "{self.path}".\nCheck the path, or make one with `rsdb load`.')
+        return rsdb.connect(self._file, read_only=read_only)
+
+
+def _is_current(db: rsdb.Database, model: str | None) -> bool:
+    for name in db.models() if model is None else [model]:
+        try:
+            db.refresh(name)
+        except ReadOnlyError:
+            return False
+        except rsdb.Error:  # Writing would not help. The command meets it again, if it matters.
+            continue
+    return True
+
+
+_FILE = "Reading the file"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The fields of `rsdb.rows.ReadOptions`. `--format` is the output's, so the input's is `--input-format`."""
+
+    input_format: Annotated[
+        Literal["csv", "json", "jsonl", "parquet", "xlsx", "arff", "keel"] | None,
+        flag(_FILE, "FORMAT", "csv, json, jsonl, parquet, xlsx, arff or keel. By default, what the file holds."),
+    ] = None
+    header: Annotated[bool | None, flag(_FILE, None, "Whether a line names the columns.", "--header/--no-header")] = (
+        None
+    )
+    names: Annotated[list[str] | None, flag(_FILE, "A,B", "The columns' names, in place of the file's.")] = None
+    missing: Annotated[
+        list[str] | None, flag(_FILE, "A,B", "The texts that mean missing. An empty cell always does.")
+    ] = None
+    text: Annotated[list[str] | None, flag(_FILE, "A,B", "Columns that a new table keeps as text.")] = None
+    encoding: Annotated[str | None, flag(_FILE, "NAME", "Such as cp1252, gbk or utf-16. By default, UTF-8.")] = None
+    delimiter: Annotated[str | None, flag(_FILE, "CHAR", "One character, tab, or space for runs of spaces.")] = None
+    decimal: Annotated[str | None, flag(_FILE, "CHAR", "The decimal mark: a point or a comma.")] = None
+    date_format: Annotated[str | None, flag(_FILE, "PATTERN", "For dates such as 31/12/2025: %d/%m/%Y.")] = None
+    skip: Annotated[int | None, flag(_FILE, "N", "The number of lines above the table.")] = None
+    skip_footer: Annotated[int | None, flag(_FILE, "N", "The number of lines below the table.")] = None
+    sheet: Annotated[str | None, flag(_FILE, "NAME", "A workbook's sheet, by name or by number from 1.")] = None
+    allow_similar: Annotated[
+        bool, flag(_FILE, None, 'Take "Yes" for a new value, though the table has "yes".', "--allow-similar")
+    ] = False
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For any call that takes rows."""
+        given = asdict(self) | {name: items(getattr(self, name)) for name in ("names", "missing", "text")}
+        given["format"] = given.pop("input_format")
+        return given
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a command's table goes."""
+
+    format: Annotated[
+        Literal["table", "csv", "json", "jsonl", "parquet"] | None,
+        flag("Output", "FORMAT", "table, csv, json, jsonl or parquet. By default a table, or as the file's suffix."),
+    ] = None
+    output: Annotated[
+        Path | None, flag("Output", "FILE", "Write to this file, in place of standard output.", "--output", "-o")
+    ] = None
+
+    def write(self, db: rsdb.Database, table: duckdb.DuckDBPyRelation) -> None:
+        with self.writer(db) as writer:
+            writer.write(table)
+
+    def writer(self, db: rsdb.Database) -> "Writer":
+        """Open it before a write to the database, so that a bad destination is refused first."""
+        from rsdb.output import Writer
+
+        return Writer(db._session, self.format, self.output)
