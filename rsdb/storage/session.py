@@ -30,8 +30,8 @@ def render(step: str, /, **parts: object) -> Sql:
 
 
 def frame(part: str) -> Sql:
-    """The name that an Arrow table has while it is a step's `part`, for use inside other parts."""
-    return Sql(f"temp.main._rsdb_{part}")
+    """Stands for the Arrow table that is a step's `part`, inside its other parts. No name or literal holds a NUL."""
+    return Sql(f"\0{part}\0")
 
 
 class _Stream:
@@ -73,18 +73,18 @@ class Session:
         return self.connection.from_arrow(table)
 
     def _perform(self, step: str, parts: dict[str, object], action: Callable[[str], Any]) -> Any:
-        frames = {key: part for key, part in parts.items() if isinstance(part, pa.Table)}
-        sql = render(step, **parts | {key: frame(key) for key in frames})
-        log.debug("%s: %s", step, sql)
         with self.translating_errors():
-            try:
-                for key, table in frames.items():
-                    self.connection.register(f"_rsdb_{key}", _Stream(table))
-                return action(sql)
-            finally:
-                for key in frames:
-                    with suppress(duckdb.Error):  # An aborted transaction drops the view itself.
-                        self.connection.unregister(f"_rsdb_{key}")
+            # Not `register`, whose temporary view costs a millisecond. A source lives as long as its relation.
+            sources = {
+                key: self.connection.from_arrow(_Stream(part))
+                for key, part in parts.items()
+                if isinstance(part, pa.Table)
+            }
+            sql: str = render(step, **parts | {key: frame(key) for key in sources})
+            for key, source in sources.items():
+                sql = sql.replace(frame(key), f"({source.sql_query()})")
+            log.debug("%s: %s", step, sql)
+            return action(sql)
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
