@@ -2,11 +2,13 @@
 
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +71,24 @@ def peer_timed(work: Callable[[], object]) -> float:
     return first if first > 1.5 else timed(work)
 
 
+def beside_plain_inserts(loaded: pa.Table, rows: pa.Table, insert: Callable[[dict], object]) -> tuple[float, float]:
+    """The median time to insert one row: by `insert`, and durably into a DuckDB table that has no model."""
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(Path(folder, "plain.duckdb")) as plain:
+        plain.from_arrow(loaded).create("t")
+        plain.execute("ALTER TABLE t ADD PRIMARY KEY (id); CHECKPOINT")
+        statement = f"INSERT INTO t VALUES ({', '.join('?' * rows.num_columns)})"
+        ours = [seconds(partial(insert, row)) for row in rows.to_pylist()]
+        theirs = [seconds(partial(plain.execute, statement, list(row.values()))) for row in rows.to_pylist()]
+    return statistics.median(ours), statistics.median(theirs)
+
+
+def peak_megabytes(script: str) -> float:
+    """The most memory that a new Python process holds while it runs the script. Needs Linux."""
+    script += "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
+    command = [sys.executable, "-c", script]
+    return int(subprocess.check_output(command, cwd=Path(__file__).parent).split()[-1]) / 1000
+
+
 def heading(title: str) -> None:
     print(f"\n### {title}\n\n| Work | rsdb | Peer | Ratio | Target |\n| --- | ---: | ---: | ---: | --- |", flush=True)
 
@@ -83,6 +103,11 @@ def within(work: str, ours: float, peer: float, target: float | None = None) -> 
     """A row for work that should take at most `target` times as long as its peer."""
     verdict = "" if target is None else f"within {target:g}x" + ("" if ours / peer <= target else ", **missed**")
     row(work, duration(ours), duration(peer), f"{ours / peer:.1f}x the time", verdict)
+
+
+def memory(work: str, megabytes: float, target: float | None = None) -> None:
+    verdict = "" if target is None else f"under {target:,} MB" + ("" if megabytes < target else ", **missed**")
+    row(work, f"{megabytes:,.0f} MB", "", "", verdict)
 
 
 def row(*cells: object) -> None:

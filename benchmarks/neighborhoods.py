@@ -1,0 +1,71 @@
+"""Neighbourhood regions on four UCI sets, against SciPy's k-d tree, which stores nothing."""
+
+import statistics
+from collections import defaultdict
+
+import harness
+import peers
+from harness import database, seconds
+
+import rsdb
+
+RADIUS = 0.15
+RELATION = rsdb.Neighborhood(RADIUS)
+TARGETS = {"magic": (4, 2, 1), "letter": (4, 2, 1), "shuttle": (20, 10, 5), "skin": (20, 10, 5)}
+
+
+def our_times(rows, ninth, runs=6):
+    """Build on all rows, delete the last ninth, insert it again. The first run only warms up."""
+    times = defaultdict(list)
+    for _ in range(runs):
+        with database(rows) as db:
+            times["build"].append(seconds(lambda: db.create_model("t", "class", relation=RELATION)))
+            model = db.model("t")
+            times["delete"].append(seconds(lambda: model.delete(ninth["id"])))  # noqa: B023
+            times["insert"].append(seconds(lambda: model.insert(ninth)))  # noqa: B023
+    return {work: statistics.median(each[1:]) for work, each in times.items()}
+
+
+def batches(name):
+    rows = harness.public_table(name)
+    cut = len(rows) - len(rows) // 9
+    points, classes = peers.scaled(rows)
+    old, new = (points[:cut], classes[:cut]), (points[cut:], classes[cut:])
+    ours, (build, insert, delete) = our_times(rows, rows[cut:]), TARGETS[name]
+    peer = harness.peer_timed(lambda: peers.scipy_counts(points, points, classes, RADIUS))
+    harness.faster(f"{name}: build", ours["build"], peer, build)
+    peer = harness.peer_timed(lambda: peers.new_pairs(peers.scipy_counts, old, new, RADIUS))
+    harness.faster(f"{name}: insert a ninth", ours["insert"], peer, insert)
+    peer = harness.peer_timed(lambda: peers.scipy_counts(old[0], *new, RADIUS))
+    harness.faster(f"{name}: delete that ninth", ours["delete"], peer, delete)
+
+
+def single_rows(name, count=200):
+    rows = harness.public_table(name)
+    with database(rows[:-count]) as db:
+        model = db.create_model("t", "class", relation=RELATION)
+        ours, plain = harness.beside_plain_inserts(rows[:-count], rows[-count:], lambda row: model.insert([row]))
+    harness.within(f"{name}: insert one row, against a plain insert", ours, plain, 15)
+
+
+def peak_memory(name):
+    """In a process of its own, which loads the file and builds the model."""
+    script = (
+        "import harness, rsdb\n"
+        f"with harness.database(harness.table_path({name!r})) as db:\n"
+        f"    db.create_model('t', 'class', relation=rsdb.{RELATION})\n"
+    )
+    harness.memory(f"{name}: peak memory of a build", harness.peak_megabytes(script), 600)
+
+
+def main():
+    harness.heading(f"Neighborhood({RADIUS}), against SciPy's cKDTree")
+    for name in TARGETS:
+        batches(name)
+    for name in ("magic", "letter"):
+        single_rows(name)
+    peak_memory("skin")
+
+
+if __name__ == "__main__":
+    main()
