@@ -6,7 +6,12 @@ and `options` holds the arguments and flags that commands share.
 
 # ruff: noqa: F401
 from . import (
+    demo,
     reading,
+    starting,
+    streaming,
+    upkeep,
+    writing,
 )
 from .base import main
 

@@ -102,6 +102,19 @@ def _reporting_failure(action: Callable[[], None]) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: tell(f"Note: {message}")
             action()
-    except (rsdb.Error, duckdb.Error, OSError, MemoryError) as error:
+    except BaseException as error:
+        if _was_interrupted(error):
+            tell("Interrupted. A write that had not committed was rolled back.")
+            raise typer.Exit(INTERRUPTED) from error
+        is_expected = isinstance(error, rsdb.Error | duckdb.Error | OSError | MemoryError)
+        if not is_expected or isinstance(error, BrokenPipeError):  # Typer is quiet about a closed pipe.
+            raise
         tell(f"Error: {str(error) or 'There is not enough memory.'}")
         raise typer.Exit(DIFFERENT if isinstance(error, rsdb.VerificationError) else FAILED) from error
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """DuckDB wraps Ctrl-C in an error of its own."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -1,5 +1,9 @@
 """The arguments and flags that commands share: the database, how rows are read, and where tables go."""
 
+import io
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -11,13 +15,28 @@ import typer
 
 import rsdb
 from rsdb.errors import ReadOnlyError
+from rsdb.storage.quoting import joined, name
 
 if TYPE_CHECKING:
     from rsdb.output import Writer
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
 AnyModel = Annotated[str | None, typer.Argument(metavar="[MODEL]", help="A model's name. By default, every model.")]
-RowsFile = Annotated[str, typer.Argument(metavar="FILE", help="A file of rows, or - for standard input.")]
+
+
+def drained(given: Any) -> Any:
+    """Given `-`, take all of standard input now: the command that feeds it may need the same database first."""
+    if given == "-" or (isinstance(given, list) and "-" in given):
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+        copy.seek(0)
+        sys.stdin = io.TextIOWrapper(copy)
+    return given
+
+
+RowsFile = Annotated[
+    str, typer.Argument(metavar="FILE", callback=drained, help="A file of rows, or - for standard input.")
+]
 
 
 def flag(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
@@ -39,13 +58,13 @@ class Location:
 
     path: Annotated[Path, typer.Argument(metavar="DB", help="The DuckDB file.")]
 
-    def reading(self, model: str | None = None) -> rsdb.Database:
+    def reading(self, model: str | None = None, catch_up: bool = True) -> rsdb.Database:
         """Read-only, beside other readers, unless the model (by default, any) or the format is out of date."""
         try:
             db = self._connect(read_only=True)
         except ReadOnlyError:
             return self.writing()
-        if _is_current(db, model):
+        if not catch_up or _is_current(db, model):
             return db
         db.close()
         return self.writing()
@@ -55,16 +74,17 @@ class Location:
 
     @contextmanager
     def creating(self) -> Iterator[rsdb.Database]:
-        """For writing. A file that the block made is removed again if the block fails."""
+        """For writing. If the block fails and leaves a new file without a table, the file is removed."""
         is_new = not self._file.exists()
-        db = self._connect(may_create=True)
-        try:
-            with db:
+        with self._connect(may_create=True) as db:
+            try:
                 yield db
-        except BaseException:
-            for made in (self._file, Path(f"{self._file}.wal")) if is_new else ():
-                made.unlink(missing_ok=True)
-            raise
+            except BaseException:
+                db._session.rollback()
+                if is_new and not db.execute("SHOW ALL TABLES"):
+                    db.close()
+                    self._file.unlink(missing_ok=True)
+                raise
 
     @property
     def _file(self) -> Path:
@@ -77,9 +97,9 @@ class Location:
 
 
 def _is_current(db: rsdb.Database, model: str | None) -> bool:
-    for name in db.models() if model is None else [model]:
+    for each in db.models() if model is None else [model]:
         try:
-            db.refresh(name)
+            db.refresh(each)
         except ReadOnlyError:
             return False
         except rsdb.Error:  # Writing would not help. The command meets it again, if it matters.
@@ -140,6 +160,11 @@ class Output:
     def write(self, db: rsdb.Database, table: duckdb.DuckDBPyRelation) -> None:
         with self.writer(db) as writer:
             writer.write(table)
+
+    def write_columns(self, db: rsdb.Database, /, **columns: list[Any]) -> None:
+        """Write lists of Python values, one list to a column."""
+        unnested = joined(f"unnest(?) AS {name(column)}" for column in columns)
+        self.write(db, db._session.connection.sql(f"SELECT {unnested}", params=list(columns.values())))
 
     def writer(self, db: rsdb.Database) -> "Writer":
         """Open it before a write to the database, so that a bad destination is refused first."""

@@ -1,0 +1,38 @@
+"""Objects' keys, as they are typed or piped."""
+
+import csv
+import io
+
+import rsdb
+from rsdb.definition import types
+from rsdb.rows.files import File
+
+
+def read_keys(model: rsdb.Model, given: list[str]) -> list[str]:
+    """The keys, with those on standard input in place of `-`. Only numbers are split at commas and spaces."""
+    key = model._stored().definition.key
+    is_number = types.is_numeric(key.type) and not types.is_temporal(key.type)
+    keys: list[str] = []
+    for text in given:
+        if text == "-":
+            keys += _piped({key.name.lower(), "id", "neighbor"}, is_number)
+        else:
+            keys += text.replace(",", " ").split() if is_number else [text]
+    return keys
+
+
+def standard_input() -> str:
+    with File.at("-", None).text() as stream:
+        return stream.read()
+
+
+def _piped(headers: set[str], is_number: bool) -> list[str]:
+    """A key to a line, or what `rsdb lower` prints: CSV or a table, whose first column is named for the key."""
+    text = standard_input()
+    header, _, rest = text.partition("\n")
+    if header.partition(",")[0].strip().lower() in headers:
+        rule, _, below = rest.partition("\n")
+        if set(rule) != {"-"}:
+            return [row[0] for row in csv.reader(io.StringIO(rest)) if row]
+        text = below
+    return text.split() if is_number else [line for line in text.split("\n") if line]
