@@ -52,6 +52,11 @@ def test_an_open_pipe_yields_its_whole_lines_after_the_wait(db, pipe, format):
     assert list(stream) == []
 
 
+def test_a_full_batch_does_not_wait(db, pipe):
+    pipe.write('{"id": 1}\n{"id": 2}\n')
+    assert keys(next(batches("-", db.table, size=2, wait=3600))) == [1, 2]
+
+
 @pytest.mark.parametrize(("format", "number"), [("csv", 4), ("jsonl", 3)])
 @pytest.mark.parametrize("bad", ["1.7", "1,1"])
 def test_a_bad_line_is_named_after_the_batches_before_it(db, format, number, bad):

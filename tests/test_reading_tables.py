@@ -67,6 +67,10 @@ def test_every_holder_gives_what_a_file_does(db, holder):
     assert db.insert(HOLDERS[holder]()) == ROWS
 
 
+def test_bins_are_their_labels(db):
+    assert db.load(pd.DataFrame({"x": pd.cut([1, 9], [0, 2.5])})) == [(1, "(0.0, 2.5]"), (2, None)]
+
+
 def test_python_values_keep_their_types(db):
     row = {"id": UUID(int=5), "big": 2**70, "d": Decimal("1.25"), "day": date(2024, 1, 2), "at": time(1, 2)}
     assert db.load([row]) == [tuple(row.values())]

@@ -29,7 +29,7 @@ def fit(values: Values, sql_type: str, notation: Notation) -> pa.Array:
         return _fit_each(values, held, notation) if held else _as_given(values, notation)
     if is_text(values):
         values = without_markers(values, notation.missing_text if held and held.is_text else notation.missing)
-    if held is None or (sql_type == "JSON" and not notation.textual_dates and is_text(values)):
+    if held is None or (sql_type == "JSON" and not notation.is_json and is_text(values)):
         return values
     if is_text(values) or not notation.options.missing:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -69,7 +69,8 @@ def _printed(values: pa.Array) -> pa.Array:
     """Times as text keep their nanoseconds, and a float32 becomes the decimal that it prints as."""
     if values.type == pa.float32():
         return values.cast(pa.string()).cast(pa.float64())
-    return values if pa.types.is_interval(values.type) else values.cast(pa.string())
+    is_span = pa.types.is_interval(values.type) or pa.types.is_duration(values.type)
+    return values if is_span else values.cast(pa.string())
 
 
 def _fit_each(values: Sequence[Any], held: Holder, notation: Notation) -> pa.Array:

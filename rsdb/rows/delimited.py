@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 
@@ -15,6 +16,8 @@ from rsdb.rows.layout import Layout, without_footer
 from rsdb.rows.options import flag
 from rsdb.rows.source import Chunk, Source, Values, numbered_lines, shown
 from rsdb.storage import arrow
+
+_ASCII_SPACES = "".join(filter(str.isspace, map(chr, range(128))))
 
 
 def read(
@@ -112,7 +115,7 @@ def _split_regular(text: str, layout: Layout) -> list[pa.Array] | None:
         return None
     if not len(table):
         return None
-    trim = pc.ascii_trim_whitespace if text.isascii() else pc.utf8_trim_whitespace
+    trim = partial(pc.ascii_trim, characters=_ASCII_SPACES) if text.isascii() else pc.utf8_trim_whitespace
     columns = [trim(column.combine_chunks()) for column in table.columns]
     named, unnamed = columns[: len(layout.names)], columns[len(layout.names) :]
     if any(pc.max(pc.binary_length(column)).as_py() for column in unnamed):

@@ -57,20 +57,24 @@ class File:
         is_utf8 = (self.encoding or "utf8").lower().replace("-", "").replace("_", "") == "utf8"
         return "utf-8-sig" if is_utf8 else str(self.encoding)
 
-    def not_text(self) -> Error:
+    def not_text(self, reason: str = "it is binary or in another encoding") -> Error:
         return Error(
-            f"Cannot read {self.name} as {self.encoding or 'UTF-8'} text: it is binary or in another "
-            f"encoding.\nName the encoding, as in {flag('encoding', 'cp1252')}, gbk or utf-16, "
-            "or save it as CSV, JSON, Parquet, xlsx or ARFF."
+            f"Cannot read {self.name} as {self.encoding or 'UTF-8'} text: {reason}.\n"
+            f"Name the encoding, as in {flag('encoding', 'cp1252')}, gbk or utf-16, "
+            "or save it again as CSV, JSON, Parquet, xlsx or ARFF."
         )
 
     def sample(self) -> str:
         """The first whole lines."""
         with self.text() as stream:
             text = stream.read(SAMPLE)
-            if "\0" in text:
-                raise self.not_text()
-            return text + stream.readline() + stream.readline(BLOCK) + stream.readline()
+            self.check_text(text)
+            # A table may be so wide that the sample ends in its header.
+            return text + "".join(stream.readline() for _ in range(3))
+
+    def check_text(self, start: str) -> None:
+        if "\0" in start:
+            raise self.not_text("it has NUL characters, as binary and UTF-16 files do")
 
 
 def _standard_input() -> Any:

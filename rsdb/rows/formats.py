@@ -21,7 +21,7 @@ from rsdb.storage.session import Session
 from rsdb.storage.tables import Table
 
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
-_SUFFIXES = {".parquet": "parquet", ".xlsx": "xlsx", ".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_SUFFIXES = {".parquet": "parquet", ".xlsx": "xlsx", ".arff": "arff"}
 _CELLS_AT_A_TIME = 2_000_000
 
 
@@ -67,6 +67,8 @@ def text_format(sample: str, suffix: str) -> str:
     """The format of a text that starts so. A pipe has no suffix, and KEEL's `.dat` says nothing."""
     if re.match(r"(?i)(?:\s|%[^\n]*\n)*@(?:relation|attribute)\b", sample):
         return "arff"
+    if suffix in (".jsonl", ".ndjson") and not re.match(r"\s*\[", sample):
+        return "jsonl"
     if suffix != ".json" and not re.match(r'\s*(?:\[\s*[\[\]{]|\{\s*["}])', sample):
         return "csv"
     first, _, rest = sample.strip().partition("\n")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -29,8 +29,10 @@ _TIMES = {
     "TIME": r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?",
 }
 _WIDENINGS = (["BIGINT", "HUGEINT", "DOUBLE"], ["DATE", "TIMESTAMP", "TIMESTAMP_NS"])
-_PYTHON_TYPES = {bool: "BOOLEAN", float: "DOUBLE", date: "DATE", time: "TIME", UUID: "UUID", str: "VARCHAR"}
+_PYTHON_TYPES = {bool: "BOOLEAN", float: "DOUBLE", date: "DATE", time: "TIME", UUID: "UUID", bytes: "BLOB"}
 _CODE = r"^(?:[+-]?0[0-9]|\+[0-9]{7,}$)"  # As numbers, 00202 and +4930123456 would lose a character.
+_PLAIN_INTEGER = "-?(?:0|[1-9][0-9]{0,17})"
+_PLAIN_NUMBER = rf"{_PLAIN_INTEGER}(?:\.[0-9]+)?(?:e-[0-9]{{2}})?"
 _OTHER_DATE = re.compile(r"\d{1,2}[./ -](?:\d{1,2}|[A-Za-z]{3,9})[./ -]\d{2,4}(?: .*)?")
 _DRESSED_NUMBER = re.compile(r"[-\u2212($€£¥ ]*\d[\d.,' ]*[-)%$€£¥ ]*")
 
@@ -73,7 +75,7 @@ def infer_types(session: Session, source: Source) -> dict[str, str]:
         else:
             # An empty column is numeric: text that comes later is refused, where numbers would turn to text.
             types[name] = evidence.type or "DOUBLE"
-            _remark(name, evidence)
+            _remark(name, evidence, source.notation)
     return types
 
 
@@ -85,7 +87,7 @@ def _stated_types(session: Session, chunk: Chunk, notation: Notation) -> dict[st
     empty = pa.Table.from_arrays([v[:0] for v in arrays.values()], [str(n) for n in range(len(arrays))])
     types = [row[0] for row in session.rows("load/types", rows=empty)]
     # How finely a frame counts time is an accident of how it was made.
-    coarse = {"TIMESTAMP_S": "TIMESTAMP", "TIMESTAMP_MS": "TIMESTAMP"}
+    coarse = {"TIMESTAMP_S": "TIMESTAMP", "TIMESTAMP_MS": "TIMESTAMP", "TIME_NS": "TIME"}
     return {name: coarse.get(kind, kind) for name, kind in zip(arrays, types, strict=True)}
 
 
@@ -109,10 +111,15 @@ def _type_of(values: Values, notation: Notation, is_declared: bool) -> str | Non
     present = [v for v in map(plain, values) if v is not None]
     present = [v for v in present if not (isinstance(v, str) and v in notation.missing_text)]
     kinds = set(map(type, present))
-    has_dates = notation.textual_dates or any(type(value).__name__ == "datetime64" for value in values[:100])
+    has_dates = notation.is_json or any(type(value).__name__ == "datetime64" for value in values[:100])
     if kinds == {str} and has_dates:
-        return _time_type(columns.build(present), notation) or "VARCHAR"
+        return _time_type(columns.build([_printable(text) for text in present]), notation) or "VARCHAR"
     return _python_type(present, kinds)
+
+
+def _printable(text: str) -> str:
+    """Python's text may hold half of a character, which Arrow's may not. Storing it names the row."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _present_texts(values: Values, notation: Notation) -> pa.Array:
@@ -136,6 +143,11 @@ def _time_type(texts: pa.Array, notation: Notation) -> str | None:
 def _number_type(texts: pa.Array, notation: Notation, is_declared: bool) -> str | None:
     if _all_match(texts, "(?i:true|false)"):
         return "BOOLEAN"
+    # Most columns are settled by one quick search.
+    if _all_match(texts, _PLAIN_INTEGER):
+        return "BIGINT"
+    if notation.options.decimal != "," and _all_match(texts, _PLAIN_NUMBER):
+        return "DOUBLE"
     is_whole = _all_match(texts, notation.integer_pattern)
     if not is_whole and not _all_match(texts, notation.number_pattern):
         return None
@@ -161,11 +173,10 @@ def _python_type(values: list[Any], kinds: set[type]) -> str | None:
         return "TIMESTAMP_NS" if any(getattr(value, "nanosecond", 0) for value in values) else "TIMESTAMP"
     if kinds & {list, tuple, dict}:
         return "JSON"
+    if kinds and all(issubclass(kind, timedelta) for kind in kinds):
+        return "INTERVAL"
     if len(kinds) == 1:
-        (kind,) = kinds
-        return _PYTHON_TYPES.get(kind) or {"bytes": "BLOB", "timedelta": "INTERVAL"}.get(
-            kind.__name__.lower(), "VARCHAR"
-        )
+        return _PYTHON_TYPES.get(next(iter(kinds)), "VARCHAR")
     return "VARCHAR" if kinds else None
 
 
@@ -182,7 +193,7 @@ def _count_words(evidence: _Evidence, values: Values, kind: str | None, chunk: C
         is_word = pc.invert(pc.match_substring_regex(texts, pattern))
     else:
         given = [plain(value) for value in values]
-        texts = columns.build([value if isinstance(value, str) else "" for value in given])
+        texts = columns.build([_printable(value) if isinstance(value, str) else "" for value in given])
         is_word = columns.build([None if v is None else isinstance(v, str) for v in given], "bool")
     if is_word.true_count and not evidence.words:
         rows = pc.indices_nonzero(is_word)[:100]
@@ -192,14 +203,14 @@ def _count_words(evidence: _Evidence, values: Values, kind: str | None, chunk: C
     evidence.typed += is_word.false_count
 
 
-def _remark(name: str, evidence: _Evidence) -> None:
+def _remark(name: str, evidence: _Evidence, notation: Notation) -> None:
     """Say so where a column stays text that looks as if it was meant for numbers or dates."""
     if evidence.type != "VARCHAR" or not evidence.words:
         return
     word = evidence.first_words[0]
-    if all(map(_OTHER_DATE.fullmatch, evidence.first_words)):
+    if (notation.untyped or notation.is_json) and all(map(_OTHER_DATE.fullmatch, evidence.first_words)):
         remedy = f"For dates, name their format, as in {flag('date_format', '%d/%m/%Y')}."
-    elif all(map(_DRESSED_NUMBER.fullmatch, evidence.first_words)):
+    elif notation.untyped and all(map(_DRESSED_NUMBER.fullmatch, evidence.first_words)):
         remedy = "For numbers, save them with plain digits and signs, and no unit or spaces."
     elif evidence.typed >= max(2, 10 * (evidence.words - 1)):
         remedy = f"Correct it, or if it means missing, give {flag('missing', [shown(word)[1:-1]])}."

@@ -24,7 +24,7 @@ _ARROW_TYPES = dict.fromkeys(INTEGER_RANGES, pa.int64()) | {
 
 
 def notation(options: ReadOptions) -> Notation:
-    return Notation(options, textual_dates=True)
+    return Notation(options, is_json=True)
 
 
 def read_document(file: File, options: ReadOptions) -> Source:

@@ -1,6 +1,9 @@
 """Rows as a new table."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -10,7 +13,7 @@ from rsdb.errors import Error
 from rsdb.progress import progress
 from rsdb.rows import fitting, formats
 from rsdb.rows.options import DEFAULTS, ReadOptions, flag
-from rsdb.rows.source import Source, capitalized, is_file, shown
+from rsdb.rows.source import Chunk, Source, capitalized, is_file, shown
 from rsdb.storage import arrow, quoting, tables
 from rsdb.storage.session import Session
 from rsdb.storage.tables import Column, Table
@@ -32,6 +35,8 @@ def load(session: Session, name: str, rows: Any, key: str | None = None, options
             "Add rows to it with insert or upsert, load under another name, or drop it first."
         )
     with formats.opened(session, rows, options) as source, progress(f"Loading {name}"):
+        if is_file(rows):
+            source = replace(source, chunks=partial(_read_ahead, source.chunks))
         types = infer_types(session, source)
         if "" in types:
             raise Error(f"A column of {source.name} has no name. Name it or remove it.")
@@ -52,6 +57,18 @@ def load(session: Session, name: str, rows: Any, key: str | None = None, options
         _number_later_rows(session, table, key, start=size + 1)
     session.run("load/primary_key", table=table.sql, key=quoting.name(key))  # Faster once the rows are in.
     return size
+
+
+def _read_ahead(chunks: Callable[[], Iterator[Chunk]]) -> Iterator[Chunk]:
+    """Parse the next chunk on another core while this one is checked or stored."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as reader:
+        fetch = partial(next, chunks(), None)
+        ahead = reader.submit(fetch)
+        while chunk := ahead.result():
+            ahead = reader.submit(fetch)
+            yield chunk
 
 
 def _fill(session: Session, table: Table, key: str, source: Source) -> int:

@@ -13,6 +13,7 @@ from rsdb.errors import Error
 from rsdb.rows.notation import Notation
 from rsdb.rows.options import ReadOptions
 from rsdb.rows.source import Chunk, Source, Values, capitalized, counted_rows, distinct_names, shown
+from rsdb.rows.values import plain
 
 _NAME = "the given rows"
 
@@ -22,7 +23,10 @@ def read(rows: Any, options: ReadOptions) -> Source:
     if isinstance(rows, duckdb.DuckDBPyRelation):  # Arrow has no UUID, ENUM or HUGEINT to keep them by.
         declared = dict(zip(rows.columns, map(str, rows.types), strict=True))
         rows = rows.to_arrow_table()
-    chunk = chunk_of(rows, _NAME, options.names)
+    try:
+        chunk = chunk_of(rows, _NAME, options.names)
+    except pa.ArrowException as error:
+        raise Error(f"Cannot take {_NAME}: {error}.\nCast their columns to numbers, text or dates.") from error
     return Source(_NAME, lambda: iter([chunk]), Notation(options), declared)
 
 
@@ -92,21 +96,24 @@ def as_values(column: Any) -> Values:
         if not hasattr(column, "dtype") or (column.dtype.__class__ is np.dtypes.ObjectDType):
             objects = list(column)
             return pa.array(objects, pa.large_string()) if set(map(type, objects)) == {str} else objects
+        values_type = column.dtype.categories.dtype if str(column.dtype) == "category" else column.dtype
+        if str(values_type).startswith(("interval", "period")):  # Labels, such as the bins of pandas.cut.
+            return [None if plain(label) is None else str(label) for label in column]
         try:
             column = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column, from_pandas=True)
         except (pa.ArrowException, TypeError):
             return list(column)
     if pa.types.is_dictionary(column.type):
-        plain = _plain(column.type.value_type)
-        column = column.cast(pa.dictionary(pa.int64(), plain)).cast(plain)
-    if column.type != _plain(column.type):
-        column = column.cast(_plain(column.type))
+        kind = _usable(column.type.value_type)
+        column = column.cast(pa.dictionary(pa.int64(), kind)).cast(kind)
+    if column.type != _usable(column.type):
+        column = column.cast(_usable(column.type))
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
 
 
-def _plain(kind: pa.DataType) -> pa.DataType:
+def _usable(kind: pa.DataType) -> pa.DataType:
     """The type in a layout that both Arrow's kernels and DuckDB take."""
     if pa.types.is_string_view(kind) or pa.types.is_decimal256(kind):
         return pa.large_string()

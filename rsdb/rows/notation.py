@@ -47,7 +47,7 @@ class Misfit(Exception):
 class Notation:
     options: ReadOptions
     untyped: bool = False  # Every cell is text, so its looks alone tell its type.
-    textual_dates: bool = False  # The source has types, but none for dates.
+    is_json: bool = False  # The source has types, but none for dates.
     markers: frozenset[str] = frozenset()  # What means "missing", unless the options say otherwise.
     marks: str = "."  # The decimal marks that the source may use, the likelier one first.
 

@@ -14,12 +14,13 @@ import pyarrow as pa
 
 from rsdb.errors import Error
 from rsdb.rows import delimited, fitting, formats, json_text
-from rsdb.rows.files import SAMPLE, File
+from rsdb.rows.files import File
 from rsdb.rows.layout import find_layout
 from rsdb.rows.options import DEFAULTS, ReadOptions
 from rsdb.storage.tables import Table
 
 _READ = 1 << 20
+_SAMPLED_LINES = 200
 _POLL_SECONDS = 0.1
 
 
@@ -38,8 +39,8 @@ def batches(
         skipped = options.skip or 0
         while not "".join(lines.waiting[skipped:]).strip() and not lines.ended:
             lines.gather(len(lines.waiting) + 1, wait=float("inf"))
-        lines.gather(skipped + min(size, 200) + 1, wait)
-        sample = "\n".join(lines.waiting[: skipped + 200]) + "\n"
+        lines.gather(skipped + min(size, _SAMPLED_LINES), wait)
+        sample = "\n".join(lines.waiting[: skipped + _SAMPLED_LINES]) + "\n"
         if not sample.strip():
             lines.raise_any_failure()
             return
@@ -63,8 +64,7 @@ def batches(
 
 
 def _format(file: File, sample: str, options: ReadOptions) -> str:
-    if "\0" in sample[:SAMPLE]:
-        raise file.not_text()
+    file.check_text(sample)
     kind = options.format or ("jsonl" if sample.lstrip().startswith("{") else formats.text_format(sample, ""))
     if kind not in ("csv", "jsonl") or options.skip_footer:
         raise Error(f"A stream is CSV or JSON Lines with no footer, and {file.name} is not. Use insert.")

@@ -119,8 +119,8 @@ def _double(value: Any, notation: Notation) -> float:
     number = Decimal(_number(value, notation))
     double = float(number)
     # A fraction in a file is a double's printed form, however many digits the program chose to print.
-    is_printed = isinstance(value, str) and (1e-300 < abs(double) < 2**53 or "e" in value.lower())
-    if number in (Decimal(double), Decimal(repr(double))) or (is_printed and 0 < abs(double) < math.inf):
+    is_printed = isinstance(value, str) and (abs(double) < 2**53 or "e" in value.lower())
+    if number in (Decimal(double), Decimal(repr(double))) or (is_printed and math.isfinite(double)):
         return double
     raise Misfit(_INEXACT)
 
@@ -166,7 +166,8 @@ def _level(levels: frozenset[str], value: Any, notation: Notation) -> str:
 
 
 def _json(value: Any, notation: Notation) -> str:
-    return value if isinstance(value, str) and notation.untyped else json.dumps(value, default=str)
+    is_json_already = isinstance(value, str) and not notation.is_json
+    return value if is_json_already else json.dumps(value, default=str)
 
 
 def _uuid(value: Any, notation: Notation) -> str:
