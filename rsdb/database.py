@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 import duckdb
@@ -10,37 +10,51 @@ import duckdb
 from rsdb import rows as reader
 from rsdb.change import Change
 from rsdb.definition import fitting
-from rsdb.errors import Error
+from rsdb.errors import Error, ReadOnlyError, UnfitError
 from rsdb.maintenance import building, statements
 from rsdb.maintenance.triggers import Triggers
 from rsdb.model import Model
 from rsdb.state import catalog, naming, schema
-from rsdb.storage import tables
-from rsdb.storage.session import Session
+from rsdb.storage import opening, tables
+from rsdb.storage.session import TIMEOUT, Session
+from rsdb.storage.transactions import taking_turns
 
 
-def connect(database: Any = ":memory:", *, read_only: bool = False) -> "Database":
-    """Open a DuckDB file or `":memory:"`, or use a DuckDB connection, which stays the caller's to close."""
-    if isinstance(database, duckdb.DuckDBPyConnection):
-        return Database(Session(database), owns_connection=False)
-    try:
-        connection = duckdb.connect(os.fspath(database), read_only=read_only)
-    except duckdb.Error as error:
-        raise Error(f'"{database}" cannot be opened as a DuckDB database. {error}') from error
-    try:
-        return Database(Session(connection), owns_connection=True)
-    except BaseException:
-        connection.close()
-        raise
+def connect(database: Any = ":memory:", *, read_only: bool = False, timeout: float = TIMEOUT) -> "Database":
+    """Open a DuckDB file or `":memory:"`, or use a DuckDB connection or a SQLAlchemy engine, which stay the caller's.
+
+    `timeout` is how many seconds to wait for another process's lock, or another connection's transaction.
+    """
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout >= 0:
+        raise Error(f"timeout is {timeout!r}. Give a number of seconds, 0 or more.")
+    with ExitStack() as closing:
+        is_engine = type(database).__module__.startswith("sqlalchemy.") and hasattr(database, "raw_connection")
+        if is_engine:
+            from rsdb.maintenance import engines
+
+            connection = closing.enter_context(engines.own_connection(database))
+        elif isinstance(database, duckdb.DuckDBPyConnection):
+            connection = database
+        elif isinstance(database, str | os.PathLike):
+            connection = closing.enter_context(opening.open_file(database, read_only, timeout))
+        else:
+            raise Error(f"The database is {database!r}. Give a path, a DuckDB connection or a SQLAlchemy engine.")
+        session = Session(connection, is_lent=connection is database, timeout=timeout)
+        session.read_only |= read_only
+        closing.callback(session.close)
+        schema.check_format(session)
+        triggers = Triggers(session)
+        if is_engine and not read_only:
+            closing.callback(engines.EngineTriggers(database, triggers).remove)
+        return Database(triggers, closing.pop_all())
 
 
+@taking_turns
 class Database:
     """Made by `rsdb.connect`. Every write through it updates the models in the same transaction."""
 
-    def __init__(self, session: Session, owns_connection: bool) -> None:
-        self._session, self._owns_connection = session, owns_connection
-        self._triggers = Triggers(session)
-        schema.check_format(session)
+    def __init__(self, triggers: Triggers, closing: ExitStack) -> None:
+        self._session, self._triggers, self._closing = triggers.session, triggers, closing
 
     def __enter__(self) -> Self:
         return self
@@ -49,17 +63,15 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        """An open transaction is rolled back."""
-        if self._session.in_transaction:
-            self._session.rollback()
-        if self._owns_connection:
-            self._session.connection.close()
+        """Roll back a transaction that was begun through rsdb, and close only what rsdb opened."""
+        self._closing.close()
 
     def load(self, table: str, rows: Any, key: str | None = None, **reading: Any) -> int:
         """Make a new table of a file or of rows, and return their number.
 
         `key` (default `id`) becomes the primary key. If there is no such column, it numbers the rows.
         """
+        self._session.require_writable()
         with self._session.transaction():
             return reader.load(self._session, table, rows, key, reader.ReadOptions(**reading))
 
@@ -70,6 +82,7 @@ class Database:
         `relation`, `thresholds`, `class_thresholds`, `window`, `max_stored_pairs` and `keep_changes`.
         """
         session, settings = self._session, fitting.Options.of(decision, options)
+        session.require_writable()
         with session.transaction():
             watched = tables.require(session, table)
             definition = fitting.define(session, watched, settings)
@@ -77,6 +90,7 @@ class Database:
             if settings.class_thresholds:
                 definition = naming.with_class_thresholds(store, definition, settings.class_thresholds)
             building.build(store, watched, definition)
+        self._triggers.behind.pop(definition.name, None)
         return Model(self._triggers, definition.name)
 
     def model(self, name: str) -> Model:
@@ -88,26 +102,29 @@ class Database:
 
     def drop_model(self, name: str) -> None:
         """Remove a model and its views. Its table stays."""
-        with self._session.transaction():
+
+        def work() -> None:
             store = catalog.find(self._session, name)
             catalog.remove(store)
-            self._session.after_commit(lambda: self._triggers.forget(store.definition.name))
+            self._session.after_commit(self._triggers.forgetting(store.definition.name))
+
+        self._session.require_writable()
+        self._session.atomically(work)
 
     def execute(self, sql: str, parameters: Any = None) -> list[tuple[Any, ...]]:
         """Run any SQL, and return the rows of its last statement, to which `parameters` also go."""
-        connection = self._session.connection
-        rows = statements.run_script(self._triggers, sql, lambda last: connection.execute(last, parameters).fetchall())
-        return rows or []
+        return statements.run_script(self._triggers, sql, parameters) or []
 
     def sql(self, query: str) -> duckdb.DuckDBPyRelation:
         """Like `execute`, but the result is a relation; `None` if the last statement has no result."""
-        return statements.run_script(self._triggers, query, self._session.connection.sql)  # type: ignore[return-value]
+        return statements.run_script(self._triggers, query, lazily=True)
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:
         """Commit all writes in the block together, or none. Reads inside it see its writes."""
-        self._triggers.look_around(again=False)
-        with self._session.transaction():
+        with self._session.turn():
+            self._triggers.look_once()
+        with self._session.transaction(for_user=True):
             yield self
 
     def refresh(self, model: str | None = None) -> list[Change]:
@@ -117,10 +134,11 @@ class Database:
         for store in stores if model is None else [catalog.pick(stores, model)]:
             try:
                 changes.append(self._triggers.catch_up(store))
-            except Error as error:
+            except (UnfitError, ReadOnlyError) as error:
                 errors.append(error)
         if errors:
-            raise errors[0] if len(errors) == 1 else Error("\n".join(map(str, errors)))
+            kind = ReadOnlyError if any(isinstance(error, ReadOnlyError) for error in errors) else UnfitError
+            raise errors[0] if len(errors) == 1 else kind("\n".join(map(str, errors)))
         return changes
 
     def migrate(self) -> str:

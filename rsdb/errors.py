@@ -11,8 +11,16 @@ class UnfitError(Error):
     """A table holds something that a model cannot take. Raised before the model writes anything."""
 
 
+class UnreadableError(UnfitError):
+    """The view that a model watches fails, as when a file is lost. Even trying it can abort a transaction."""
+
+
 class ReadOnlyError(Error):
     """A model must catch up, or the format be upgraded, and the connection cannot write."""
+
+
+class ConflictError(Error):
+    """Another process, connection or thread was writing, for longer than the timeout. Trying again may work."""
 
 
 class VerificationError(Error):

@@ -55,7 +55,7 @@ def prepare(store: Store, changed: pa.Table) -> Delta:
     enters = arrow.to_numpy(changed["new_hash"], ABSENT) != ABSENT
     frontier, evicted = None, np.empty(0, np.int64)
     if store.definition.window:
-        _check_positions(store, changed)
+        check_positions(store, changed)
         frontier = windows.frontier(store, changed)
         evicted, below = frontier.evicted, frontier.ordinals[: frontier.floor]
         enters[below[below >= 0]] = False
@@ -92,7 +92,7 @@ def prepare(store: Store, changed: pa.Table) -> Delta:
     )
 
 
-def _check_positions(store: Store, changed: pa.Table) -> None:
+def check_positions(store: Store, changed: pa.Table) -> None:
     if changed["position"].null_count > changed["new_hash"].null_count:
         definition = store.definition
         assert definition.order

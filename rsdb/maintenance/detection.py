@@ -1,11 +1,13 @@
 """Which rows have changed: told by the call, or found by comparing hashes."""
 
+import numpy as np
 import pyarrow as pa
 
 from rsdb.definition import types, values
 from rsdb.definition.definition import Definition
 from rsdb.errors import UnfitError
 from rsdb.state.store import Store
+from rsdb.storage import arrow
 from rsdb.storage.quoting import Sql, joined, literal
 from rsdb.storage.session import frame, render
 from rsdb.storage.tables import Table
@@ -15,22 +17,38 @@ _FEWEST_ROWS_FOR_BUCKETS = 50_000  # Below this, comparing every hash costs no m
 _EVERY = Sql("true")
 
 
-def is_fresh(store: Store) -> bool:
-    checksum = store.session.rows("detection/checksum", source=store.source, row_hash=store.definition.row_hash_sql)
-    return bool(checksum[0][0] == store.checksum)
+def checksum(store: Store) -> int:
+    """In a transaction this goes by way of a relation, which does not abort it for a lost table or column."""
+    session, parts = store.session, {"source": store.source, "row_hash": store.definition.row_hash_sql}
+    if session.in_transaction:
+        return int(session.arrow("detection/checksum", **parts)[0][0].as_py())
+    return session.rows("detection/checksum", **parts)[0][0]
 
 
-def is_sound(store: Store) -> bool:
-    """Whether the stored objects add up to the totals. See `has_twice_stored` for how they might not."""
-    return store.session.rows("detection/sum_objects", objects=store.table("objects"))[0] == (
-        store.checksum,
-        store.totals.rows,
-    )
+def shift(changed: pa.Table) -> int:
+    """What the changed rows add to the checksum."""
+    return exact_sum(arrow.to_numpy(changed["new_hash"])) - exact_sum(arrow.to_numpy(changed["old_hash"]))
 
 
-def has_twice_stored(store: Store, changed: pa.Table) -> bool:
-    """Whether a key is stored twice: another client deleted it unnoticed, and then rsdb inserted it."""
-    return len(changed) > 1 and bool(store.session.rows("detection/has_repeats", keys=changed.select(["id"])))
+def exact_sum(hashes: np.ndarray) -> int:
+    """Of those that are not negative, which stand for none."""
+    hashes = np.maximum(hashes, 0)
+    return (int((hashes >> 32).sum()) << 32) + int((hashes & 0xFFFFFFFF).sum())
+
+
+def appended_keys(store: Store, table: Table) -> pa.Table | None:
+    """The keys of the rows that the open transaction has added, where DuckDB tells them."""
+    if table.is_view or table.find("rowid"):
+        return None
+    definition = store.definition
+    parts = {"source": store.source, "key": definition.key_sql, "travel_type": travel_type(definition)}
+    return store.session.arrow("detection/appended_keys", **parts)
+
+
+def new_images(store: Store, keys: pa.Table) -> pa.Table:
+    """The rows with the keys, as if all were new."""
+    parts = {"columns": inserted_sql(store.definition), "condition": with_keys(store.definition)[0]}
+    return store.session.arrow("detection/select_rows", source=store.source, keys=keys, **parts)
 
 
 def travel_type(definition: Definition) -> Sql:
@@ -57,8 +75,8 @@ def by_keys(store: Store, keys: pa.Table, all_rows: bool = False) -> pa.Table:
     return _changed(store, *with_keys(store.definition), all_rows=all_rows, keys=keys)
 
 
-def by_hashes(store: Store, table: Table) -> pa.Table | None:
-    """The changed rows, wherever they are; None if the sums show that there are none."""
+def by_hashes(store: Store, table: Table) -> pa.Table:
+    """The changed rows, wherever they are."""
     definition, filters = store.definition, (_EVERY, _EVERY)
     if store.totals.rows >= _FEWEST_ROWS_FOR_BUCKETS:
         source, objects = (_bucket(definition, key) for key in (definition.key_sql, Sql("id")))
@@ -70,21 +88,20 @@ def by_hashes(store: Store, table: Table) -> pa.Table | None:
             objects_bucket=objects,
             row_hash=definition.row_hash_sql,
         )
-        if not found:
-            return None
         if len(found) < _BUCKETS // 4:
-            buckets = joined(literal(bucket) for (bucket,) in found)
+            buckets = joined(literal(bucket) for (bucket,) in found) or "NULL"
             filters = Sql(f"{source} IN ({buckets})"), Sql(f"{objects} IN ({buckets})")
     _check_keys(store, table, filters[0])
     return _changed(store, *filters)
 
 
 def check_keys(store: Store, table: Table, keys: pa.Table | None = None) -> None:
-    """Refuse a NULL key, and a repeated one among `keys` (by default, among all)."""
+    """Refuse a NULL or repeated key among `keys`; by default, among all."""
     if keys is None:
         _check_keys(store, table, _EVERY)
     else:
-        _check_keys(store, table, with_keys(store.definition)[0], keys=keys)
+        nulls = f" OR {store.definition.key_sql} IS NULL" if keys["id"].null_count else ""
+        _check_keys(store, table, Sql(with_keys(store.definition)[0] + nulls), keys=keys)
 
 
 def _check_keys(store: Store, table: Table, where: Sql, **parts: pa.Table) -> None:

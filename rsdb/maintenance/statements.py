@@ -1,67 +1,119 @@
-"""Running users' SQL so that the triggers fire."""
+"""Running users' SQL so that the triggers fire, and so that it never reads a stale view."""
 
-import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-import duckdb
-from duckdb import StatementType
-
-from rsdb.errors import Error
+from rsdb.errors import ConflictError, Error
+from rsdb.maintenance.effects import Statement, parse
 from rsdb.maintenance.triggers import Triggers
-from rsdb.state import catalog
-
-T = TypeVar("T")
-Run = Callable[[Any], T]
-
-_PASSIVE = {"ANALYZE", "ATTACH", "CALL", "DETACH", "EXPORT", "LOAD", "PRAGMA", "PREPARE", "SET", "VACUUM"}
-_WRITING_WORDS = re.compile(r"\b(insert|update|delete|merge|truncate|copy)\b", re.IGNORECASE)
+from rsdb.state import catalog, views
+from rsdb.state.store import Store
+from rsdb.storage.steps import unseen
 
 
-def run_script(triggers: Triggers, sql: str, last: Run[T]) -> T | None:
-    """Run each statement in turn. The last is run by `last`, which also fetches its result."""
+def run_script(triggers: Triggers, sql: str, parameters: Any = None, lazily: bool = False) -> Any:
+    """Run each statement in turn. The last gets the parameters, and gives its rows or, `lazily`, its relation."""
+    if not isinstance(sql, str):
+        raise Error(f"The SQL is {sql!r}. Give it as text.")
     session = triggers.session
-    with session.translating_errors():
-        statements = session.connection.extract_statements(sql)
-    result = None
+    statements, outer, result = parse(session, sql), session.current, None
     for number, statement in enumerate(statements, 1):
-        result = _run(triggers, statement, last if number == len(statements) else session.connection.execute)
+        is_last = number == len(statements)
+        try:
+            result = run(triggers, statement, parameters if is_last else None, lazily and is_last)
+        except BaseException as error:
+            if session.current and session.current is not outer:  # The script's own, which it can no longer end.
+                session.rollback()
+            if isinstance(error, Error) and number > 1:
+                kept = "" if session.current else " What was committed before it stays."
+                error.args = (f"{error}\nThat was statement {number} of {len(statements)}.{kept}",)
+            raise
     return result
 
 
-def may_write(statement: duckdb.Statement) -> bool:
-    if statement.type == StatementType.SELECT:  # As is `WITH gone AS (DELETE ...) SELECT`.
-        return bool(_WRITING_WORDS.search(statement.query))
-    return statement.type.name not in _PASSIVE
-
-
-def _run(triggers: Triggers, statement: duckdb.Statement, run: Run[Any]) -> Any:
+def run(triggers: Triggers, statement: Statement, parameters: Any = None, lazily: bool = False) -> Any:
     session = triggers.session
-    if statement.type == StatementType.TRANSACTION:
-        return _steer_transaction(triggers, statement.query)
-    triggers.look_around()
-    if not may_write(statement):
+    if statement.kind == "TRANSACTION":
+        return _steer_transaction(triggers, statement)
+
+    def perform() -> Any:
         with session.translating_errors():
-            return run(statement)
-    with session.transaction():
-        with session.translating_errors():
-            result = run(statement)
+            if lazily:
+                return unseen(session.connection.sql, statement.parsed)
+            return unseen(session.connection.execute, statement.parsed, parameters).fetchall()
+
+    is_write = statement.may_write and not session.home.read_only  # There DuckDB refuses all but temporary writes.
+    stores = catalog.stores(session)
+    read = statement.models_read(stores)
+    action = _with_triggers(triggers, statement, perform) if is_write else perform
+    if transaction := session.current:  # A view's refusal would abort it, so look first.
+        if session.is_lent or not transaction.has_looked:
+            triggers.look_around(store for store in stores if store not in read)
+        for store in read:
+            triggers.catch_up(store)
+        transaction.has_looked = True
+        return action()
+    if is_write:
+        triggers.look_around(store for store in stores if store.definition.name in triggers.behind)
+    else:
+        triggers.look_around(store for store in stores if store not in read)
+        for store in read if lazily else ():
+            triggers.catch_up(store)
+    return _letting_views_check(triggers, stores, read, action)
+
+
+def _with_triggers(triggers: Triggers, statement: Statement, perform: Callable[[], Any]) -> Callable[[], Any]:
+    session, results = triggers.session, []
+    # rsdb gets a last word only in a transaction that it ends itself.
+    can_wait = session.current and not session.current.is_callers
+
+    def work() -> Any:
+        transaction = session.current
+        assert transaction
+        is_elsewhere = statement.writes_elsewhere
+        transaction.writes += 1
+        results.append(perform())
+        if statement.appends and results[-1] == [(0,)] != results[0]:
+            raise ConflictError("Another connection's write came between, and the rows can be read only once. Retry.")
+        transaction.writes_elsewhere |= is_elsewhere
+        session.has_catalog &= statement.kind != "DROP"
         for store in catalog.stores(session):
-            triggers.follow_unknown_write(store, suspected=store.definition.table.lower() in statement.query.lower())
-    return result
+            (triggers.follow_or_wait if can_wait else triggers.follow)(store, appended=statement.appends)
+        return results[-1]
+
+    return lambda: triggers.write(work)
 
 
-def _steer_transaction(triggers: Triggers, sql: str) -> None:
-    session = triggers.session
-    verb = sql[duckdb.tokenize(sql)[0][0] :].lower()
-    if verb.startswith(("begin", "start")):
+def _letting_views_check(triggers: Triggers, stores: list[Store], read: list[Store], action: Callable[[], Any]) -> Any:
+    """A view scans its table anyway. Only if it refuses is its model caught up, and the statement run again."""
+    caught_up: list[Store] = []
+    while True:
+        try:
+            return action()
+        except Error as error:
+            refusing = [store for store in stores if views.stale_message(store.definition.name) in str(error)]
+            for store in refusing or read:  # A view also fails for a lost column, which its model explains better.
+                before = store.version, store.checksum
+                triggers.catch_up(store)
+                if before != (store.version, store.checksum):
+                    refusing.append(store)
+                else:
+                    views.check_unshadowed(store.session, store.definition)
+            if all(store in caught_up for store in refusing):
+                raise
+            caught_up += refusing
+
+
+def _steer_transaction(triggers: Triggers, statement: Statement) -> None:
+    session, verb = triggers.session, statement.words[0]
+    if verb in ("begin", "start"):
         if session.in_transaction:
             raise Error("A transaction is open already, and DuckDB cannot nest them. End it first.")
         triggers.look_around()
-        session.begin()
+        session.begin(for_user=True, statement=statement.parsed.query).has_looked = True
     elif not session.in_transaction:
         raise Error("No transaction is open, so there is none to end. Start one with BEGIN.")
-    elif verb.startswith(("commit", "end")):
+    elif verb in ("commit", "end"):
         session.commit()
     else:
         session.rollback()

@@ -1,18 +1,25 @@
-"""The triggers: after every write, and inside its transaction, each model on the table follows it."""
+"""The triggers: after every write, and inside its transaction, each model on the table follows it.
 
+A model that cannot take another client's write is *behind*. It says why when it is read, and blocks nothing.
+"""
+
+import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from rsdb.change import Change
 from rsdb.definition.definition import Definition
-from rsdb.definition.fitting import retyped
-from rsdb.errors import Error, ReadOnlyError, UnfitError
+from rsdb.errors import Error, ReadOnlyError, UnfitError, UnreadableError
 from rsdb.maintenance import building, detection, update
 from rsdb.maintenance.delta import Delta, prepare
 from rsdb.maintenance.encoding import LongNumbers
+from rsdb.maintenance.freshness import Glance
 from rsdb.maintenance.update import Outcome
 from rsdb.state import catalog, history, views
 from rsdb.state.store import Store
@@ -20,16 +27,26 @@ from rsdb.storage import tables
 from rsdb.storage.session import Session
 from rsdb.storage.tables import Table
 
+T = TypeVar("T")
 Listener = Callable[[Change], object]
 
 
+class Setback(NamedTuple):
+    """Why a model is behind. While its table and its definition stay as they are, trying again is pointless."""
+
+    error: UnfitError
+    checksum: int | None
+    definition: Definition
+
+
 class Triggers:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, leader: "Triggers | None" = None) -> None:
+        """On an engine's connection, the `leader` is the database's own: it has the listeners, and reads for them."""
         self.session = session
-        self.listeners: dict[str, list[Listener]] = defaultdict(list)
-        self.behind: dict[str, Error] = {}
-        """The models that cannot take another client's write. They block no statement."""
-        self._has_looked = False
+        self.listeners: dict[str, list[Listener]] = leader.listeners if leader else defaultdict(list)
+        self._reader: Session = leader.session if leader else session
+        self.behind: dict[str, Setback] = {}
+        self.has_looked = False
 
     def fresh(self, model: str) -> Store:
         """The model, brought up to date with other clients' writes."""
@@ -37,59 +54,91 @@ class Triggers:
         self.catch_up(store)
         return store
 
-    def look_around(self, again: bool = True) -> None:
-        """Catch up every model that can be, and note those that cannot."""
-        if (self._has_looked and not again) or self.session.read_only:
+    def forgetting(self, model: str) -> Callable[[], None]:
+        """What removes today's listeners of a model, and not those of one that takes its name meanwhile."""
+        listeners = self.listeners[model.lower()]
+        return partial(listeners.__delitem__, slice(len(listeners)))
+
+    def look_around(self, stores: Iterable[Store] | None = None) -> None:
+        """Catch up each model that can be (by default, of all), and note those that cannot."""
+        session = self.session
+        if session.read_only or (session.current and session.current.writes_elsewhere):
             return
-        behind = {}
-        for store in catalog.stores(self.session):
-            name = store.definition.name
-            if self.session.in_transaction and not self.can_try(name):
-                behind[name] = self.behind[name]
-                continue
-            try:
-                self.catch_up(store)
-            except Error as error:
-                behind[name] = error
-        self.behind, self._has_looked = behind, self._has_looked or not self.session.in_transaction
+        for store in catalog.stores(session) if stores is None else stores:
+            if self._is_safe_to_try(store):
+                with suppress(UnfitError):
+                    self.catch_up(store)
+        self.has_looked |= stores is None and not session.in_transaction
 
-    def forget(self, model: str) -> None:
-        self.listeners.pop(model.lower(), None)
-        self.behind.pop(model, None)
+    def look_once(self) -> None:
+        """Before the first write: the file may have been changed while rsdb was away."""
+        if not self.has_looked:
+            self.look_around()
 
-    def can_try(self, model: str) -> bool:
-        """Whether catching up is safe in a transaction: a query that fails, as on a lost file, aborts it."""
-        return model not in self.behind or isinstance(self.behind[model], UnfitError)
+    def write(self, work: Callable[[], T]) -> T:
+        """Run a write and its triggers as one, assuming that no other client has put a model behind.
 
-    def follow_unknown_write(self, store: Store, suspected: bool = False) -> None:
-        """After a write whose keys are unknown. Only a model that was behind already may fail to follow."""
-        name = store.definition.name
-        if not self.can_try(name):
-            return
+        If a model refuses, look whether one has; then the write is not to blame, and is run again.
+        """
+        self.session.require_writable()
+        self.look_once()
+        known = set(self.behind)
         try:
-            self.catch_up(store, suspected)
-            self.behind.pop(name, None)
+            return self.session.atomically(work)
         except UnfitError:
-            if name not in self.behind:
+            if self.session.in_transaction:
                 raise
+            self.look_around()
+            if self.behind.keys() <= known:
+                raise
+        return self.session.atomically(work)
 
-    def catch_up(self, store: Store, suspected: bool = False) -> Change:
-        """Find the changed rows by their hashes, and apply them. `suspected` skips the quick check."""
-        session, version = self.session, store.version
-        table = tables.describe(session, store.definition.schema, store.definition.table)
-        definition = retyped(store.definition, table)
-        assert table
-        if definition is store.definition and not suspected and detection.is_fresh(store):
-            return self.change(store, version, Outcome())
-        if session.read_only:
-            raise ReadOnlyError(views.stale_message(definition.name) + "\nThis connection is read-only, and cannot.")
-        if session.in_transaction:  # Not a nested block, because a refusal here has written nothing.
-            return self._catch_up(store, table, definition)
-        with session.transaction():
-            current = catalog.find(session, definition.name)  # As this transaction sees it.
-            change = self.catch_up(current, suspected=True)
-        vars(store).update(vars(current))
-        return change
+    def catch_up(self, store: Store) -> Change:
+        """Find other clients' writes by their hashes, and apply them. `store` is updated too."""
+        glance, name = Glance(store), store.definition.name
+        try:
+            return self._catch_up(glance)
+        except UnfitError as error:
+            checksum = None if isinstance(error, UnreadableError) else glance.checksum
+            self.behind[name] = Setback(error, checksum, store.definition)
+            raise
+
+    def follow(self, store: Store, keys: pa.Table | None = None, appended: bool = False) -> Change:
+        """After a write that is not narrowed to some keys. Only a model that was behind may fail to follow.
+
+        Even that one refuses flaws among the rows that the write `appended`, or that have the `keys`.
+        """
+        glance, name = Glance(store), store.definition.name
+        setback, transaction = self.behind.get(name), self.session.current
+        assert transaction
+        unchanged = self.change(store, store.version, Outcome())
+        if not self._is_safe_to_try(store) or transaction.writes_elsewhere:
+            if not (setback or glance.is_fresh):
+                glance.vet()
+            self.session.after_commit(self.look_around)
+            return unchanged
+        try:
+            return self._catch_up(glance, appended)
+        except UnfitError as error:
+            if not setback or isinstance(error, UnreadableError):
+                raise
+            if glance.checksum not in (None, setback.checksum):
+                if written := detection.appended_keys(store, glance.table) if appended and not keys else keys:
+                    glance.vet(written)
+                self.behind[name] = Setback(error, glance.checksum, store.definition)
+                warnings.warn(f'The write is made, but model "{name}" still cannot follow. {error}', stacklevel=2)
+            return unchanged
+
+    def follow_or_wait(self, store: Store, appended: bool) -> None:
+        """Like `follow`, but a table may be gone until the commit, as while it is swapped for a new one."""
+        definition, transaction = store.definition, self.session.current
+        assert transaction
+        try:
+            self.follow(store, appended=appended)
+        except UnfitError:
+            if transaction.failure or tables.exists(self.session, definition.schema, definition.table):
+                raise
+            transaction.before_commit.append(partial(self._insist, definition.name))
 
     def apply(
         self, store: Store, table: Table, changed: pa.Table, preview: Callable[[Delta], None] | None = None
@@ -103,6 +152,7 @@ class Triggers:
         except LongNumbers:
             if preview:
                 raise
+            Glance(store).vet(changed.select(["id"]))
             return self.rebuild(store, table, store.definition)
         with self.session.transaction():
             if preview:
@@ -112,6 +162,7 @@ class Triggers:
     def rebuild(self, store: Store, table: Table, definition: Definition) -> Change:
         version = store.version
         with self.session.transaction():
+            self.session.run("detection/drop_twins", objects=store.table("objects"))
             return self.change(store, version, building.build(store, table, definition))
 
     def change(self, store: Store, old_version: int, outcome: Outcome) -> Change:
@@ -121,19 +172,53 @@ class Triggers:
             name,
             version,
             **asdict(outcome),
-            _read_flips=lambda: history.flips(catalog.find(self.session, name), old_version, version),
+            _read_flips=lambda: history.flips(catalog.find(self._reader, name), old_version, version),
         )
-        for listener in self.listeners[name.lower()] if version != old_version else ():
-            self.session.after_commit(lambda listener=listener: listener(change))  # type: ignore[misc]
+        for listener in self.listeners.get(name.lower(), ()) if version != old_version else ():
+            self.session.after_commit(partial(listener, change))
         return change
 
-    def _catch_up(self, store: Store, table: Table, definition: Definition) -> Change:
-        if definition is not store.definition:
-            return self.rebuild(store, table, definition)
-        changed = detection.by_hashes(store, table)
-        if changed is None or len(changed) == 0:
-            if detection.is_sound(store):
-                return self.change(store, store.version, Outcome())
-        elif not detection.has_twice_stored(store, changed):
-            return self.apply(store, table, changed)
-        return self.rebuild(store, table, definition)
+    def _is_safe_to_try(self, store: Store) -> bool:
+        setback = self.behind.get(store.definition.name)
+        return not (self.session.in_transaction and setback and isinstance(setback.error, UnreadableError))
+
+    def _insist(self, model: str) -> None:
+        for store in catalog.stores(self.session):
+            if store.definition.name == model:  # Unless it was dropped too.
+                self._catch_up(Glance(store))
+
+    def _catch_up(self, glance: Glance, appended: bool = False) -> Change:
+        session, store, name = self.session, glance.store, glance.store.definition.name
+        if glance.is_fresh:
+            self.behind.pop(name, None)
+            return self.change(store, store.version, Outcome())
+        setback = self.behind.get(name)
+        if setback and glance.checksum is not None and setback[1:] == (glance.checksum, store.definition):
+            raise type(setback.error)(*setback.error.args)
+        if session.read_only:
+            glance.vet()
+            raise ReadOnlyError(views.stale_message(name) + "\nThis connection is read-only, and cannot.")
+        if session.current is None:
+            return self._catch_up_alone(store)
+        if session.current.writes_elsewhere:
+            raise Error(
+                f'Model "{name}" cannot catch up in a transaction that has written to an attached database, since '
+                "DuckDB lets it write to only one.\nCommit first."
+            )
+        changed = glance.changed_rows(appended)
+        if changed is None:
+            glance.vet()  # A rebuild would find a flaw only after it has begun to write.
+            change = self.rebuild(store, glance.table, glance.definition)
+        else:
+            change = self.apply(store, glance.table, changed)
+        self.behind.pop(name, None)
+        return change
+
+    def _catch_up_alone(self, store: Store) -> Change:
+        def work() -> tuple[Store, Change]:
+            current = catalog.find(self.session, store.definition.name)  # As this transaction sees it.
+            return current, self._catch_up(Glance(current))
+
+        current, change = self.session.atomically(work)
+        vars(store).update(vars(current))
+        return change

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsdb.maintenance import counting, feed, memberships
+from rsdb.maintenance import counting, detection, feed, memberships
 from rsdb.maintenance.counting import Step
 from rsdb.maintenance.delta import ABSENT, Delta
 from rsdb.state import granules, labels
@@ -71,7 +71,7 @@ def write(store: Store, delta: Delta, step: Step, regions: Regions, targets_chan
     totals.last_granule += len(step.write_order)
     totals.pairs += step.after.pairs(height) - step.before.pairs(height)
     totals.classes = delta.classes_after.to_keep()
-    store.checksum += _exact_sum(delta.new_hashes) - _exact_sum(delta.old_hashes)
+    store.checksum += detection.exact_sum(delta.new_hashes) - detection.exact_sum(delta.old_hashes)
     memberships.follow(store, step, vanished)
     store.save()
 
@@ -115,8 +115,3 @@ def _add_objects(store: Store, delta: Delta, granule_ids: np.ndarray) -> None:
     )
     if len(present := np.flatnonzero(delta.new_hashes != ABSENT)):
         store.session.run("tables/append", table=store.table("objects"), rows=arrow.take(objects, present))
-
-
-def _exact_sum(hashes: np.ndarray) -> int:
-    hashes = np.maximum(hashes, 0)
-    return (int((hashes >> 32).sum()) << 32) + int((hashes & 0xFFFFFFFF).sum())

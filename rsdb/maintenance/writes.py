@@ -1,8 +1,8 @@
 """Writes that know their keys, so that the triggers need scan nothing."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -10,10 +10,11 @@ import pyarrow as pa
 from rsdb import rows as reader
 from rsdb.change import Change
 from rsdb.definition import scale
-from rsdb.definition.fitting import retyped
+from rsdb.definition.fitting import retyped, table_gone
 from rsdb.errors import Error, listed
 from rsdb.maintenance import arrivals, detection
 from rsdb.maintenance.delta import Delta
+from rsdb.maintenance.freshness import Glance
 from rsdb.maintenance.triggers import Triggers
 from rsdb.rows import ReadOptions
 from rsdb.state import catalog
@@ -21,20 +22,18 @@ from rsdb.state.store import Store
 from rsdb.storage import arrow, tables
 from rsdb.storage.quoting import Sql, joined, name
 
+T = TypeVar("T")
 
-@contextmanager
-def writing(triggers: Triggers, model: str) -> Iterator["Writer"]:
-    """A transaction for one write to a model's table."""
-    if triggers.session.read_only:
-        raise Error(f'Model "{model}" cannot be changed, because the connection is read-only. Connect for writing.')
-    triggers.look_around(again=False)
-    with triggers.session.transaction():
-        yield Writer(triggers, model)
+
+def write(triggers: Triggers, model: str, work: Callable[["Writer"], T]) -> T:
+    """One write to a model's table, in a transaction. It may be run again, but reads what it is given only once."""
+    given: list[Any] = []
+    return triggers.write(lambda: work(Writer(triggers, model, given)))
 
 
 class Writer:
-    def __init__(self, triggers: Triggers, model: str) -> None:
-        self.triggers, self.session = triggers, triggers.session
+    def __init__(self, triggers: Triggers, model: str, given: list[Any]) -> None:
+        self.triggers, self.session, self._given = triggers, triggers.session, given
         self.stores = catalog.stores(self.session)
         self.store = catalog.pick(self.stores, model)
         definition = self.store.definition
@@ -43,21 +42,23 @@ class Writer:
                 f'Model "{model}" watches the view "{definition.table}", which cannot be written to.\n'
                 "Write to what the view reads; the model follows."
             )
-        self.table = tables.read_columns(self.session, definition.schema, definition.table, is_view=False)
+        if definition.name in triggers.behind:
+            self.table = Glance(self.store).table
+        else:
+            self.table = self._read_table()
         self.is_behind = definition.name in triggers.behind or retyped(definition, self.table) is not definition
 
-    def insert(self, rows: Any, options: ReadOptions, preview: Callable[[Delta], None] | None = None) -> Change:
-        return self._insert(self._conform_whole(rows, options), preview)
+    def insert(self, rows: Any, options: ReadOptions) -> Change:
+        self._catch_up()
+        return self._insert(self._conform_whole(rows, options), None)
 
     def stream(self, rows: Any, options: ReadOptions) -> pa.Table:
         """Insert, and return each row's regions as of its arrival."""
+        self._catch_up()
         given, found = self._conform_whole(rows, options), []
-        if self.is_behind:
-            self.triggers.catch_up(self.store)
         widened = scale.widened(self.session, given, self.store.definition)
         if widened is not self.store.definition:  # Now, while the rows can still be told from the objects.
             self.triggers.rebuild(self.store, self.table, widened)
-        self.is_behind = False
         self._insert(given, lambda delta: found.append(arrivals.regions_on_arrival(self.store, delta)))
         return found[0] if found else arrivals.no_regions()
 
@@ -77,9 +78,10 @@ class Writer:
         return self._follow(keys)
 
     def delete(self, keys: Any) -> Change:
-        keys = self.keys(keys)
-        self.session.run("writes/delete", keys=keys, key=self.store.definition.key_sql, **self._keyed)
-        return self._follow(keys)
+        keys = self._once(lambda: key_table(self.store, self.table, keys))
+        parts = {"keys": keys, "key": self.store.definition.key_sql, **self._keyed}
+        ((deleted,),) = self.session.rows("writes/delete", **parts)
+        return replace(self._follow(keys, are_gone=True), deleted=deleted)
 
     def move(self, add: Any, remove: Any) -> Change:
         definition = self.store.definition
@@ -88,7 +90,8 @@ class Writer:
                 f'The decision "{definition.decision.name}" is a {definition.decision.type}, so it is no subset to '
                 "move objects in and out of.\nUse a BOOLEAN decision, or change classes with upsert."
             )
-        parts = {"add": self.keys(add), "remove": self.keys(remove), "key": definition.key_sql, **self._keyed}
+        add, remove = self._once(lambda: [key_table(self.store, self.table, keys) for keys in (add, remove)])
+        parts = {"add": add, "remove": remove, "key": definition.key_sql, **self._keyed}
         faults = self.session.rows("writes/bad_moves", **parts)
         if unknown := [key for key, is_known in faults if not is_known]:
             raise Error(
@@ -101,8 +104,26 @@ class Writer:
             self.session.arrow("writes/moved_keys", travel_type=detection.travel_type(definition), **parts)
         )
 
-    def keys(self, keys: Any) -> pa.Table:
-        return key_table(self.store, self.table, keys)
+    def _read_table(self) -> tables.Table:
+        definition = self.store.definition
+        try:
+            return tables.read_columns(self.session, definition.schema, definition.table, is_view=False)
+        except Error as error:
+            if isinstance(error.__cause__, duckdb.CatalogException):
+                table_gone(definition)
+            raise
+
+    def _catch_up(self) -> None:
+        """New rows correct nothing, so a model that is behind takes none."""
+        if self.is_behind:
+            self.triggers.catch_up(self.store)
+            self.is_behind = False
+
+    def _once(self, read: Callable[[], T]) -> T:
+        """Rows and keys may come from an iterator or a pipe, which a second attempt would find empty."""
+        if not self._given:
+            self._given.append(read())
+        return self._given[0]
 
     @property
     def _keyed(self) -> dict[str, Sql]:
@@ -121,7 +142,8 @@ class Writer:
     def _conform(self, rows: Any, required: list[str], options: ReadOptions) -> pa.Table:
         definition = self.store.definition
         texts = [c.name for c in (definition.decision, *definition.columns) if c.nominal and c.type == "VARCHAR"]
-        return reader.conform(self.session, rows, self.table, required=required, options=options, check_spelling=texts)
+        settings: dict[str, Any] = {"required": required, "options": options, "check_spelling": texts}
+        return self._once(lambda: reader.conform(self.session, rows, self.table, **settings))
 
     def _insert(self, given: pa.Table, preview: Callable[[Delta], None] | None) -> Change:
         if len(given) == 0:
@@ -139,15 +161,19 @@ class Writer:
         return self._follow(arrow.table(id=changed["id"]), changed, preview)
 
     def _follow(
-        self, keys: pa.Table, changed: pa.Table | None = None, preview: Callable[[Delta], None] | None = None
+        self,
+        keys: pa.Table,
+        changed: pa.Table | None = None,
+        preview: Callable[[Delta], None] | None = None,
+        are_gone: bool = False,
     ) -> Change:
         """Fire the triggers of the model, and of every other that the write may concern."""
-        triggers, own = self.triggers, self.store.definition
+        triggers, own, is_insert = self.triggers, self.store.definition, changed is not None
         if self.is_behind:
-            change = triggers.catch_up(self.store)
-            triggers.behind.pop(own.name, None)
+            change = triggers.follow(self.store, keys)
         else:
-            detection.check_keys(self.store, self.table, keys)
+            if not are_gone:
+                detection.check_keys(self.store, self.table, keys)
             changed = detection.by_keys(self.store, keys) if changed is None else changed
             change = triggers.apply(self.store, self.table, changed, preview)
         for store in self.stores:
@@ -155,10 +181,12 @@ class Writer:
             shares_table = (other.schema, other.table) == (own.schema, own.table)
             if store is self.store or not (shares_table or other.on_view):
                 continue
-            if shares_table and other.key == own.key and other.name not in triggers.behind:
+            shares_keys = shares_table and other.key == own.key
+            is_in_step = not self.is_behind and other.name not in triggers.behind
+            if shares_keys and is_in_step and retyped(other, self.table) is other:
                 triggers.apply(store, self.table, detection.by_keys(store, keys))
             else:
-                triggers.follow_unknown_write(store)
+                triggers.follow(store, keys if shares_keys else None, appended=is_insert)
         return change
 
 

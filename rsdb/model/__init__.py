@@ -6,8 +6,10 @@ from rsdb.model.reading import Reading
 from rsdb.model.reducing import Reducing
 from rsdb.model.upkeep import Upkeep
 from rsdb.model.writing import Writing
+from rsdb.storage.transactions import taking_turns
 
 
+@taking_turns
 class Model(Writing, Reading, Reducing, Deciding, Presenting, Upkeep):
     """A handle that holds only a name: every call reads the model's state from the database.
 

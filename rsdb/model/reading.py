@@ -24,7 +24,8 @@ class Reading(Handle):
             conditions.append(f"region = {literal(region.upper())}")
         targets = naming.targets(store)
         where = Sql(" AND ".join(conditions))
-        return self._session.relation("reads/regions", regions=store.view("regions"), where=where, targets=targets)
+        regions = views.guarded(store, "regions")
+        return self._session.relation("reads/regions", regions=regions, where=where, targets=targets)
 
     def lower(self, cls: Any) -> list[Any]:
         """The keys in the class's lower approximation: POS."""
@@ -39,7 +40,7 @@ class Reading(Handle):
 
     def summary(self) -> DuckDBPyRelation:
         """`class, members, pos, bnd, neg, accuracy`, for each class."""
-        return self._session.relation("tables/select", columns=Sql("*"), source=self._fresh().view("summary"))
+        return self._session.relation("tables/select", columns=Sql("*"), source=views.guarded(self._fresh(), "summary"))
 
     def dependency(self) -> float:
         """The share of labelled objects that are in POS of every class or union that they belong to."""

@@ -14,7 +14,7 @@ from rsdb.storage.session import Session
 def stores(session: Session) -> list[Store]:
     """Every model of the database, oldest first."""
     if not session.has_catalog:
-        if schema.stored_format(session) is None:
+        if not schema.check_format(session):
             return []
         session.has_catalog = not session.in_transaction  # Otherwise a rollback could still remove it.
     rows = session.rows("catalog/read_models", schema=name(session.catalog, "_rsdb"))

@@ -20,5 +20,5 @@ def flips(store: Store, since: int | None, until: int | None = None) -> duckdb.D
             f"up to version {forgotten} are gone.\nRead its regions afresh, and follow on from version "
             f"{store.version}; or create it with a larger keep_changes."
         )
-    source = store.view("changes") if until is None else views.unguarded(store, "changes")
+    source = views.guarded(store, "changes") if until is None else views.unguarded(store, "changes")
     return store.session.relation("feed/read_changes", changes=source, since=since, until=until)

@@ -1,5 +1,7 @@
 """The format version of the schema `_rsdb`, and upgrading to it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from rsdb.errors import Error, ReadOnlyError
@@ -18,11 +20,12 @@ def stored_format(session: Session) -> str | None:
     return rows[0][0] if rows else None
 
 
-def check_format(session: Session) -> None:
-    """Refuse a newer format, and upgrade an older one."""
+def check_format(session: Session) -> bool:
+    """Refuse a newer format, and upgrade an older one. Says whether there is any."""
     found = stored_format(session)
     if found is not None and found != FORMAT:
         upgrade(session)
+    return found is not None
 
 
 def upgrade(session: Session) -> bool:
@@ -40,15 +43,30 @@ def upgrade(session: Session) -> bool:
             f'Database "{session.catalog}" needs rsdb\'s format {FORMAT}, but is open read-only.\n'
             "Run `rsdb migrate` on it, or connect for writing."
         )
-    with session.transaction():
+    with _at_home(session), session.transaction():
         session.run("catalog/create_schema", schema=name(session.catalog, "_rsdb"))
         _run_alembic(session)
     return True
 
 
+@contextmanager
+def _at_home(session: Session) -> Iterator[None]:
+    """The revisions name no catalog, so undo a `USE` while they run."""
+    catalog, search_path = session.rows("catalog/search_path")[0]
+    if catalog == session.catalog:
+        yield
+        return
+    session.run("catalog/set_search_path", path=str(name(session.catalog, "main")))
+    try:
+        yield
+    finally:
+        with suppress(Error):  # In an aborted transaction, whose error matters more.
+            session.run("catalog/set_search_path", path=search_path)
+
+
 def _run_alembic(session: Session) -> None:
     import sqlalchemy
-    from alembic import command, config
+    from alembic import command, config, util
     from duckdb_sqlalchemy import ConnectionWrapper
 
     class Borrowed(ConnectionWrapper):
@@ -67,5 +85,6 @@ def _run_alembic(session: Session) -> None:
         with engine.begin() as connection:
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
-    except sqlalchemy.exc.DBAPIError as error:
-        raise Error(f"The database could not be upgraded, and is unchanged: {error.orig}") from error
+    except (sqlalchemy.exc.DBAPIError, util.CommandError) as error:
+        reason = getattr(error, "orig", error)
+        raise Error(f"The database could not be upgraded, and is unchanged: {reason}") from error

@@ -41,20 +41,22 @@ def check_names(session: Session, definition: Definition) -> None:
         )
 
 
-def create(store: Store, *parts: str) -> None:
-    """Create or replace the given views; by default, all."""
-    definition = store.definition
-    error = f"error({literal(stale_message(definition.name))})"
-    for part in parts or COLUMNS:
-        columns = COLUMNS[part].items()
-        store.session.run(
-            "views/guarded",
-            view=store.view(part),
-            errors=joined(f"{error}::{kind or definition.key_type} AS {name(column)}" for column, kind in columns),
-            checksum=render("detection/checksum", source=_source(store), row_hash=definition.row_hash_sql),
-            id=store.id,
-            body=_body(store, part),
+def check_unshadowed(session: Session, definition: Definition) -> None:
+    """DuckDB looks among the temporary tables first, even for a name inside a view."""
+    if definition.schema == "main" and session.rows(
+        "catalog/find_table", catalog="temp", schema="main", table=definition.table
+    ):
+        raise Error(
+            f'A temporary table or registered frame hides the table "{definition.table}" from the views of model '
+            f'"{definition.name}".\nDrop or unregister it, or give it another name.'
         )
+
+
+def create(store: Store, *parts: str) -> None:
+    """Create or replace the given views; by default, all. They name no catalog, so the file can be renamed."""
+    check_unshadowed(store.session, store.definition)
+    for part in parts or COLUMNS:
+        store.session.run("views/create", view=store.view(part), query=_guarded(store, part, catalog=()))
 
 
 def drop(store: Store) -> None:
@@ -62,19 +64,36 @@ def drop(store: Store) -> None:
         store.session.run("tables/drop_view", view=store.view(part))
 
 
+def guarded(store: Store, part: str) -> Sql:
+    """A view as a subquery with full names, which no temporary table can shadow. For results that are fetched later."""
+    return Sql(f"({_guarded(store, part, (store.session.catalog,))}) AS {part}")
+
+
 def unguarded(store: Store, part: str) -> Sql:
     """A view as a subquery without its guard, for a model that was found fresh a moment ago."""
-    return Sql(f"({_body(store, part)}) AS {part} ({joined(map(name, COLUMNS[part]))})")
+    return Sql(f"({_body(store, part, (store.session.catalog,))}) AS {part} ({joined(map(name, COLUMNS[part]))})")
 
 
-def _body(store: Store, part: str) -> Sql:
-    """A view's query. It names no catalog, so that the file can be renamed or attached."""
+def _guarded(store: Store, part: str, catalog: tuple[str, ...]) -> Sql:
+    definition = store.definition
+    error, columns = f"error({literal(stale_message(definition.name))})", COLUMNS[part].items()
+    return render(
+        "views/guarded",
+        errors=joined(f"{error}::{kind or definition.key_type} AS {name(column)}" for column, kind in columns),
+        checksum=render("detection/checksum", source=_source(store, catalog), row_hash=definition.row_hash_sql),
+        models=name(*catalog, "_rsdb", "models"),
+        id=store.id,
+        body=_body(store, part, catalog),
+    )
+
+
+def _body(store: Store, part: str, catalog: tuple[str, ...]) -> Sql:
     definition = store.definition
     parts: dict[str, object] = {
-        table: name("_rsdb", f"m{store.id}_{table}")
+        table: name(*catalog, "_rsdb", f"m{store.id}_{table}")
         for table in ("objects", "counts", "targets", "memberships", "changes")
     }
-    parts |= {"id": store.id, "keep": definition.keep_changes}
+    parts |= {"models": name(*catalog, "_rsdb", "models"), "id": store.id, "keep": definition.keep_changes}
     if part != "neighbors":
         return render(f"views/{part}", **parts)
     if definition.relation.partitions:
@@ -82,9 +101,10 @@ def _body(store: Store, part: str) -> Sql:
     if store.totals.stores_memberships:
         return render("views/neighbors_stored", **parts)
     columns, related = predicate(definition.space)
-    defined = {"source": _source(store), "key": definition.key_sql, "columns": columns, "related": related}
+    defined = {"source": _source(store, catalog), "key": definition.key_sql, "columns": columns, "related": related}
     return render("views/neighbors_computed", **parts, **defined)
 
 
-def _source(store: Store) -> Sql:
-    return name(store.definition.schema, store.definition.table)
+def _source(store: Store, catalog: tuple[str, ...]) -> Sql:
+    """A view looks in its own schema first. To name that would be ambiguous in a file that is called the same."""
+    return store.source if catalog else name(store.definition.table)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from rsdb.errors import Error, listed
 from rsdb.storage.quoting import Sql, name
@@ -64,9 +65,18 @@ def describe(session: Session, schema: str, table: str) -> Table | None:
     return read_columns(session, schema, table, is_view)
 
 
+def exists(session: Session, schema: str, table: str) -> bool:
+    return bool(session.rows("catalog/find_table", catalog=session.catalog, schema=schema, table=table))
+
+
 def read_columns(session: Session, schema: str, table: str, is_view: bool) -> Table:
     """Like `describe`, in one statement, for a table that is known to exist."""
-    columns = session.rows("catalog/table_columns", table=str(name(session.catalog, schema, table)))
+    source = name(session.catalog, schema, table)
+    if is_view:  # The catalog keeps the columns that a view had once, not those that its files have today.
+        bound = session.relation("tables/select", columns=Sql("*"), source=source)
+        columns: list[tuple[Any, ...]] = list(zip(bound.columns, map(str, bound.types), strict=True))
+    else:
+        columns = session.rows("catalog/table_columns", table=str(source))
     return Table(session.catalog, schema, table, is_view, tuple(Column(*column) for column in columns))
 
 

@@ -1,1 +1,1 @@
-SELECT database_name, readonly FROM duckdb_databases() WHERE database_name = current_database()
+SELECT database_name, readonly, path FROM duckdb_databases() WHERE database_name = current_database()

@@ -1,3 +1,3 @@
-SELECT $key::VARCHAR, count(*) FROM $source WHERE ($filter) OR $key IS NULL
+SELECT $key::VARCHAR, count(*) FROM $source WHERE $filter
 GROUP BY $key HAVING count(*) > 1 OR $key IS NULL
 LIMIT 1

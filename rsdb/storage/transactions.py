@@ -1,0 +1,309 @@
+"""Who may use a connection when, and how its transactions end. DuckDB has no savepoints, and after any
+failed statement its commit rolls back in silence; here that commit raises.
+"""
+
+import inspect
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import wraps
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import duckdb
+
+from rsdb.errors import ConflictError, Error
+from rsdb.storage.steps import render, translating_errors
+
+T = TypeVar("T")
+Callback = Callable[[], object]
+
+
+@dataclass
+class Transaction:
+    id: int | None = None
+    """DuckDB's number for it. Asked for only where the user's code runs inside, and could end or abort it."""
+    is_callers: bool = False
+    """Whether it was begun on a lent connection, whose owner may also end it there."""
+    writes: int = 0
+    failure: BaseException | None = None
+    before_commit: list[Callback] = field(default_factory=list)
+    after_commit: list[Callback] = field(default_factory=list)
+    has_looked: bool = False
+    """Whether the models were compared with their tables in this snapshot."""
+    writes_elsewhere: bool = False
+    """Whether it has written to an attached database, which bars it from writing to this one."""
+
+
+@dataclass
+class _Line:
+    connection: duckdb.DuckDBPyConnection
+    transaction: Transaction | None = None
+    depth: int = 0
+    due: deque[Callback] = field(default_factory=deque)
+    is_calling_back: bool = False
+
+
+class Transactions:
+    """Each thread gets a connection of its own, unless the one connection is lent: then they share it.
+
+    Calls take turns, and so do whole transactions. Between the calls of one, other threads may read.
+    """
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, is_lent: bool, timeout: float) -> None:
+        self.is_lent, self.timeout, self.is_closed = is_lent, timeout, False
+        self._first = _Line(connection)
+        self._local: Any = SimpleNamespace() if is_lent else threading.local()
+        self._local.line = self._first
+        self._monitor = threading.Condition()
+        self._writer: threading.Thread | None = None
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self._line.connection
+
+    @property
+    def current(self) -> Transaction | None:
+        return self._line.transaction
+
+    @property
+    def in_transaction(self) -> bool:
+        return self.current is not None
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep other threads out of a call. Its callbacks run afterwards, so they may wait for those threads."""
+        line = None
+        try:
+            with self._monitor, translating_errors():
+                if self.is_closed:
+                    raise Error("The database is closed. Connect to it again.")
+                if self.is_lent:
+                    self._wait_for_writer()
+                line = self._line
+                line.depth += 1
+                try:
+                    if self.is_lent and line.depth == 1:
+                        self._join_callers_transaction()
+                    yield
+                finally:
+                    line.depth -= 1
+        finally:
+            if line and line.due and not line.depth:
+                self._call_back(line)
+
+    @contextmanager
+    def translating_errors(self) -> Iterator[None]:
+        """Turn DuckDB's errors into rsdb's, and note whether they have aborted the transaction."""
+        try:
+            with translating_errors():
+                yield
+        except BaseException as error:
+            transaction = self.current
+            if transaction and transaction.failure and "transaction is aborted" in str(error):
+                raise _aborted(transaction.failure) from transaction.failure
+            if transaction and not transaction.failure and self._transaction_id() is None:
+                transaction.failure = error
+            raise
+
+    @contextmanager
+    def transaction(self, for_user: bool = False) -> Iterator[None]:
+        """Commit the block whole or not at all. Inside an open transaction, join that one."""
+        with self.turn():
+            joined = self.current
+            writes = (joined or self.begin(for_user)).writes
+        try:
+            yield
+        except BaseException as error:
+            if not joined:
+                self.rollback()
+            elif joined.writes != writes:
+                self._abort(joined, error)
+            raise
+        if not joined:
+            self.commit()
+
+    def atomically(self, work: Callable[[], T]) -> T:
+        """Do the work in a transaction. If that is its own, and loses to another connection's, start over."""
+        with self.turn():
+            deadline, pause = time.monotonic() + (0 if self.in_transaction else self.timeout), 0.002
+            while True:
+                try:
+                    with self.transaction():
+                        return work()
+                except ConflictError:
+                    if time.monotonic() >= deadline:
+                        raise
+                # The rival's thread may need a turn to finish. A lent connection cannot be let go in mid-call.
+                (time.sleep if self.is_lent else self._monitor.wait)(pause * random.random())
+                pause = min(2 * pause, 0.1)
+
+    def begin(self, for_user: bool = False, statement: str = "BEGIN") -> Transaction:
+        with self.turn():
+            self._wait_for_writer()
+            try:
+                self.connection.execute(statement)
+                transaction = Transaction(self._transaction_id() if for_user else None)
+            except BaseException:  # Ctrl-C, which must not leave it open.
+                self.rollback()
+                raise
+            self._line.transaction, self._writer = transaction, threading.current_thread()
+            return transaction
+
+    def commit(self) -> None:
+        with self.turn():
+            transaction = self.current
+            if transaction is None:
+                raise Error("No transaction is open, so there is none to commit. It was ended earlier.")
+            try:
+                if transaction.id is not None and self._transaction_id() != transaction.id:
+                    transaction.failure = transaction.failure or Error("DuckDB refused a query, and aborted it.")
+                if failure := transaction.failure:
+                    raise Error(
+                        f"The transaction was rolled back, because a step in it failed: {_reason(failure)}\n"
+                        "Run it again without that step."
+                    ) from failure
+                for check in transaction.before_commit:
+                    check()
+                if transaction.is_callers and transaction.after_commit:
+                    self.connection.execute(render("transactions/remove_mark", id=transaction.id))
+                self.connection.commit()
+            except BaseException:
+                self.rollback()
+                raise
+            self._line.due += transaction.after_commit
+            self._end()
+
+    def rollback(self) -> None:
+        with self._monitor:
+            try:
+                with suppress(duckdb.Error):  # The error that led here matters more.
+                    self.connection.rollback()
+            finally:
+                self._end()
+
+    def after_commit(self, callback: Callback) -> None:
+        """Call back once the open transaction has committed; never, if it is rolled back."""
+        transaction = self.current
+        if transaction and transaction.is_callers and not transaction.after_commit:
+            self.connection.execute(render("transactions/leave_mark", id=transaction.id))
+        (transaction.after_commit if transaction else self._line.due).append(callback)
+
+    def close(self) -> None:
+        """Roll back what rsdb began, and refuse further calls. Whoever opened the connection closes it."""
+        try:
+            if self.is_lent and self.current and self.current.after_commit:
+                with suppress(Error), self.turn():  # For the callbacks of a commit that the caller has made.
+                    pass
+        finally:
+            with self._monitor:
+                if self.current and not self.current.is_callers:
+                    self.rollback()
+                self.is_closed, self._writer = True, None
+                self._monitor.notify_all()
+
+    @property
+    def _line(self) -> _Line:
+        if not hasattr(self._local, "line"):
+            self._local.line = self._first if self.is_closed else _Line(self._first.connection.cursor())
+        return self._local.line
+
+    def _wait_for_writer(self) -> None:
+        def is_free() -> bool:
+            return self._writer in (None, threading.current_thread()) or not self._writer.is_alive()
+
+        if not self._monitor.wait_for(is_free, min(self.timeout, threading.TIMEOUT_MAX)):
+            raise ConflictError(
+                f"Another thread has kept a transaction open for {self.timeout:g} s.\n"
+                "End it sooner, or connect with a longer timeout."
+            )
+
+    def _end(self) -> None:
+        self._line.transaction = None
+        if self._writer is threading.current_thread() or self.is_lent:
+            self._writer = None
+            self._monitor.notify_all()
+
+    def _transaction_id(self) -> int | None:
+        """None if the transaction is aborted. Outside one, each statement has a number of its own."""
+        try:
+            return self.connection.execute(render("transactions/current_id")).fetchall()[0][0]
+        except duckdb.TransactionException:
+            return None
+
+    def _abort(self, transaction: Transaction, failure: BaseException) -> None:
+        """In DuckDB too, so that nobody can read or commit half a write, not even on the bare connection."""
+        with self._monitor, suppress(duckdb.Error):
+            if transaction is self.current:
+                transaction.failure = transaction.failure or failure
+                self.connection.execute(render("transactions/abort")).fetchall()
+
+    def _join_callers_transaction(self) -> None:
+        """Find out what the connection's owner has begun or ended since the last call."""
+        known, now = self.current, self._transaction_id()
+        if known and now in (known.id, None):
+            return
+        if known and known.id is None and not known.is_callers:  # One of rsdb's own steps.
+            return
+        if known:
+            self._end()
+            if known.after_commit and known.is_callers and self._has_committed(known):
+                self._line.due += known.after_commit
+            now = self._transaction_id()
+        if now is None or now == self._transaction_id():
+            self._line.transaction = Transaction(now, is_callers=True)
+        if known and not known.is_callers:
+            raise Error("rsdb's transaction was ended on the bare connection. Let the `with` block end it.")
+
+    def _has_committed(self, transaction: Transaction) -> bool:
+        is_marked = self.connection.execute(render("transactions/find_mark", id=transaction.id)).fetchall()
+        self.connection.execute(render("transactions/remove_mark", id=transaction.id))
+        return bool(is_marked)
+
+    def _call_back(self, line: _Line) -> None:
+        """All are called, in order, whatever one of them raises. The first exception is raised at the end."""
+        with self._monitor:
+            if line.is_calling_back:
+                return
+            line.is_calling_back = True
+        errors = []
+        try:
+            while line.due:
+                try:
+                    line.due.popleft()()
+                except Exception as error:
+                    errors.append(error)
+        finally:
+            line.is_calling_back = False
+        if errors:
+            errors[0].add_note("This was raised by a callback. The write that it was told of is committed.")
+            raise errors[0]
+
+
+def _reason(failure: BaseException) -> str:
+    return str(failure) or type(failure).__name__
+
+
+def _aborted(failure: BaseException) -> Error:
+    return Error(f"The transaction is aborted, because a step in it failed: {_reason(failure)}\nRoll it back.")
+
+
+def taking_turns(cls: type[T]) -> type[T]:
+    """Make each public method of a class that has a `_session` one turn, inherited methods included."""
+
+    def in_turn(method: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(method)
+        def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            with self._session.turn():
+                return method(self, *arguments, **keywords)
+
+        return call
+
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("_") and name != "close":
+            setattr(cls, name, in_turn(method))
+    return cls

@@ -1,1 +1,0 @@
-SELECT 1 FROM $keys GROUP BY id HAVING count(*) > 1 LIMIT 1

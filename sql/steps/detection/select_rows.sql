@@ -1,0 +1,1 @@
+SELECT $columns FROM $source WHERE $condition

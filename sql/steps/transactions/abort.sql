@@ -1,0 +1,1 @@
+SELECT error('A write through rsdb failed half-way.')

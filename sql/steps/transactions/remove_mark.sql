@@ -1,0 +1,1 @@
+DROP VIEW IF EXISTS temp.main._rsdb_committed_$id
