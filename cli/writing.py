@@ -7,7 +7,7 @@ import duckdb
 import typer
 
 import rsdb
-from rsdb.maintenance.statements import may_write
+from rsdb.maintenance.effects import may_write
 from rsdb.storage.quoting import name
 
 from .base import command, counted, tell

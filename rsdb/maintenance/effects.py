@@ -37,16 +37,6 @@ class Statement:
         return words
 
     @property
-    def may_write(self) -> bool:
-        if self.kind == "PRAGMA":
-            return self.words[0] in ("import", "copy") or self.words[1:2] in (["import_database"], ["copy_database"])
-        if self.kind == "EXPLAIN":
-            return not {"analyze", "analyse"}.isdisjoint(self.words)
-        if self.kind == "SELECT":  # As is `WITH gone AS (DELETE ...) SELECT`.
-            return any(before in "()" and word in _WRITING for before, word in pairwise(self.words))
-        return self.kind not in _PASSIVE
-
-    @property
     def appends(self) -> bool:
         return self.kind in ("INSERT", "COPY")
 
@@ -76,6 +66,17 @@ class Statement:
             for store in (catalog.stores(self.session) if stores is None else stores)
             if any(f"{store.definition.name}_{part}".lower() in words for part in views.COLUMNS)
         ]
+
+
+def may_write(statement: duckdb.Statement) -> bool:
+    kind = statement.type.name
+    if kind == "PRAGMA":
+        return not {"import", "copy", "import_database", "copy_database"}.isdisjoint(_words(statement.query)[:2])
+    if kind == "EXPLAIN":
+        return not {"analyze", "analyse"}.isdisjoint(_words(statement.query))
+    if kind == "SELECT":  # As is `WITH gone AS (DELETE ...) SELECT`.
+        return any(before in ("(", ")") and word in _WRITING for before, word in pairwise(_words(statement.query)))
+    return kind not in _PASSIVE
 
 
 def parse(session: Session, sql: str) -> list[Statement]:

@@ -11,7 +11,7 @@ from sqlalchemy import event
 
 from rsdb.errors import Error
 from rsdb.maintenance import statements
-from rsdb.maintenance.effects import Statement, parse
+from rsdb.maintenance.effects import Statement, may_write, parse
 from rsdb.maintenance.triggers import Triggers
 from rsdb.state import catalog
 from rsdb.storage.session import Session
@@ -91,7 +91,7 @@ class EngineTriggers:
         triggers, session = link.triggers, link.triggers.session
         if statement.kind == "TRANSACTION" or (session.current and session.current.failure):
             return
-        is_write = statement.may_write and not session.read_only
+        is_write = may_write(statement.parsed) and not session.read_only
         read = [store.definition.name for store in statement.models_read()]
         if read or not is_write:
             self._fire(link)

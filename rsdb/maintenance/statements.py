@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rsdb.errors import ConflictError, Error
-from rsdb.maintenance.effects import Statement, parse
+from rsdb.maintenance.effects import Statement, may_write, parse
 from rsdb.maintenance.triggers import Triggers
 from rsdb.state import catalog, views
 from rsdb.state.store import Store
@@ -42,7 +42,9 @@ def run(triggers: Triggers, statement: Statement, parameters: Any = None, lazily
                 return unseen(session.connection.sql, statement.parsed)
             return unseen(session.connection.execute, statement.parsed, parameters).fetchall()
 
-    is_write = statement.may_write and not session.home.read_only  # There DuckDB refuses all but temporary writes.
+    is_write = (
+        may_write(statement.parsed) and not session.home.read_only
+    )  # There DuckDB refuses all but temporary writes.
     stores = catalog.stores(session)
     read = statement.models_read(stores)
     action = _with_triggers(triggers, statement, perform) if is_write else perform
