@@ -69,6 +69,7 @@ def _define(symbol: Any, operation: Any) -> None:
 
 larger = _operation(Lanes, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 """In each lane `a` if it is above `b`, else `b`."""
+lesser = _operation(Lanes, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 _absolute = _operation(Lanes, lambda builder, a, _: _call(builder, "fabs", a))
 _either = intrinsic(lambda _, a, b: (Mask(Mask, Mask), lambda _, builder, __, values: builder.or_(*values)))
 

@@ -65,6 +65,13 @@ class Regions:
             return Labels(*own, np.array([BND, NEG, POS, BOTH], np.int8)[outcome])
         return Labels(*own, np.array([BND, NEG, POS, POS], np.int8)[outcome * (own[1] > 0)])
 
+    def accepts(self, targets: np.ndarray, support: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """The POS test alone, on counts from elsewhere whose last axis goes with `targets`."""
+        accepted = np.ones(support.shape, bool)
+        for thresholds, chosen in self._by_thresholds(targets):
+            accepted[..., chosen] = thresholds.accepts(support[..., chosen], size[..., chosen])
+        return accepted
+
     def _evidence(self, rows: np.ndarray, targets: np.ndarray, cone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = rows + cone * self.height if len(self.cones) > 1 else rows
         return self._stacked.between(rows, self._first[targets], self._last[targets]), self.sizes.ravel()[rows]
