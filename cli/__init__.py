@@ -8,6 +8,7 @@ and `options` holds the arguments and flags that commands share.
 from . import (
     demo,
     reading,
+    reducts,
     starting,
     streaming,
     upkeep,

@@ -22,6 +22,9 @@ LAYOUTS = {
     "memberships": "granule BIGINT, neighbor BIGINT",
     # The classes or unions. `blank` is the region at a support of 0, for which no count is stored.
     "targets": "name VARCHAR, rank SMALLINT, class SMALLINT, cone TINYINT, blank TINYINT, classes SMALLINT[]",
+    "reduct": "attribute VARCHAR, rank INTEGER",
+    # For a reduct that tracks dependency: the neighbours of a granule's members of one class, under each subset.
+    "reduct_counts": "granule BIGINT, class SMALLINT, counts BLOB USING COMPRESSION uncompressed",
     "words": "word VARCHAR, code INTEGER",
     "changes": (
         "version BIGINT, changed_at TIMESTAMPTZ, id $key_type, class VARCHAR, old_region TINYINT, new_region TINYINT"

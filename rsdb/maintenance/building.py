@@ -47,6 +47,7 @@ def build(store: Store, table: Table, definition: Definition) -> update.Outcome:
         step = counting.count(store, delta)
         after = update.regions_after(store, delta, step)
         update.write(store, delta, step, after, targets_changed=True)
+        _keep_reduct(store, former.totals)
         store.version += 1
         store.save()
         views.create(store)
@@ -74,7 +75,16 @@ def relabel(store: Store, definition: Definition) -> None:
     rows = labels.counts_table(everything.ids, chosen, members, after, classes)
     store.session.run("tables/append", table=store.table("counts"), rows=rows)
     labels.write_targets(store, after, classes)
+    _keep_reduct(store, store.totals)
     store.save()
+
+
+def _keep_reduct(store: Store, former: Totals) -> None:
+    if former.reduct:
+        from rsdb.reducts import tracking
+
+        store.totals.reduct = former.reduct
+        tracking.recount(store)
 
 
 def _stored_regions(store: Store, everything: granules.Granules) -> tuple[Tally, Regions]:

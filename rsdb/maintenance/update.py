@@ -73,6 +73,10 @@ def write(store: Store, delta: Delta, step: Step, regions: Regions, targets_chan
     totals.classes = delta.classes_after.to_keep()
     store.checksum += detection.exact_sum(delta.new_hashes) - detection.exact_sum(delta.old_hashes)
     memberships.follow(store, step, vanished)
+    if totals.reduct:
+        from rsdb.reducts import tracking
+
+        tracking.follow(store, step.granules, step.delta, delta.classes_before, delta.classes_after)
     store.save()
 
 

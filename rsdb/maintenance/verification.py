@@ -73,6 +73,10 @@ def _differences(store: Store, table: Table) -> Iterator[str]:
     if (totals.rows, totals.objects, totals.granules, totals.pairs) != found:
         yield "the stored totals are wrong"
     yield from _against_definition(store, arrow.take(keys, objects), cones[0], homes, classes)
+    if totals.reduct:
+        from rsdb.reducts import tracking
+
+        yield from tracking.differences(store)
 
 
 def _in_window(store: Store, rows: pa.Table) -> np.ndarray:

@@ -62,7 +62,7 @@ class _Unsettled:
     def narrow(self, conflicts: np.ndarray) -> None:
         """Given the targets' conflicts under the attributes so far, which more can only take away."""
         judge, relation = self._problem.judge, self._problem.definition.relation
-        unsettled = conflicts.any(axis=0)
+        unsettled = conflicts.max(axis=0) > 0
         self.targets, self.stakes = self.targets.where(unsettled), self.stakes[unsettled]
         if relation.partitions or (judge.is_monotone and len(conflicts) == relation.cones):
             self.sources = self.targets  # A case with no conflict is then counted by none that has one.

@@ -20,6 +20,8 @@ class Judge(ABC):
     bands: Bands
     is_monotone = True
     """Whether adding an attribute never loses more."""
+    is_linear = False
+    """Whether what is lost is a sum over pairs, so that no case's own counts need be kept."""
 
     def __init__(self, definition: Definition, classes: Classes) -> None:
         self.definition, self.classes = definition, classes
@@ -56,6 +58,8 @@ class Judge(ABC):
 
 class Entropy(Judge):
     """Loses the conflicts that the model does not have."""
+
+    is_linear = True
 
     def __init__(self, definition: Definition, classes: Classes) -> None:
         super().__init__(definition, classes)

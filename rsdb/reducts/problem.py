@@ -52,9 +52,6 @@ class Problem:
     def lost(self, probe: Probe) -> np.ndarray:
         return self.judge.lost(self.count(probe), self.cases, self.stakes)
 
-    def suffices(self, subset: Sequence[int]) -> bool:
-        return bool(self.lost(Probe(subset))[0] <= self.allowed)
-
     def dispensable(self, subset: Sequence[int], among: Sequence[int]) -> list[int]:
         """Those of `among` that the subset can do without, each on its own."""
         lost = self.lost(Probe(subset, among, dropping=True))[1:] if among else ()

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rsdb.definition.definition import Definition
 from rsdb.storage.quoting import Sql, name
@@ -28,6 +28,7 @@ class Totals:
     stores_memberships: bool = True
     classes: list[Class] = field(default_factory=list)  # In order; under dominance, worst first.
     gaps: list[int] = field(default_factory=list)  # The indexed coordinates that have ever been missing.
+    reduct: dict[str, Any] | None = None  # The tracked reduct, if there is one: its goal, and what it loses.
 
     @classmethod
     def from_json(cls, text: str) -> "Totals":

@@ -19,6 +19,7 @@ COLUMNS: dict[str, dict[str, str | None]] = {
     },
     "summary": {"class": "VARCHAR", **dict.fromkeys(("members", "pos", "bnd", "neg"), "BIGINT"), "accuracy": "DOUBLE"},
     "neighbors": {"id": None, "neighbor": None},
+    "reduct": {"attribute": "VARCHAR", "rank": "INTEGER"},
     "changes": {
         "version": "BIGINT",
         "changed_at": "TIMESTAMPTZ",
@@ -30,6 +31,10 @@ COLUMNS: dict[str, dict[str, str | None]] = {
 
 def stale_message(model: str) -> str:
     return f'Model "{model}" is out of date, because its table was changed outside rsdb. Run `rsdb refresh`.'
+
+
+def _untracked_message(model: str) -> str:
+    return f'Model "{model}" tracks no reduct. Start with `rsdb reduct --track`, or `track_reduct()` in Python.'
 
 
 def check_names(session: Session, definition: Definition) -> None:
@@ -76,11 +81,15 @@ def unguarded(store: Store, part: str) -> Sql:
 
 def _guarded(store: Store, part: str, catalog: tuple[str, ...]) -> Sql:
     definition = store.definition
-    error, columns = f"error({literal(stale_message(definition.name))})", COLUMNS[part].items()
+    message = stale_message(definition.name)
+    checksum = render("detection/checksum", source=_source(store, catalog), row_hash=definition.row_hash_sql)
+    if part == "reduct" and not store.totals.reduct:  # NULL is no model's checksum, so the guard always fires.
+        message, checksum = _untracked_message(definition.name), literal(None)
+    error, columns = f"error({literal(message)})", COLUMNS[part].items()
     return render(
         "views/guarded",
         errors=joined(f"{error}::{kind or definition.key_type} AS {name(column)}" for column, kind in columns),
-        checksum=render("detection/checksum", source=_source(store, catalog), row_hash=definition.row_hash_sql),
+        checksum=checksum,
         models=name(*catalog, "_rsdb", "models"),
         id=store.id,
         body=_body(store, part, catalog),
@@ -91,7 +100,7 @@ def _body(store: Store, part: str, catalog: tuple[str, ...]) -> Sql:
     definition = store.definition
     parts: dict[str, object] = {
         table: name(*catalog, "_rsdb", f"m{store.id}_{table}")
-        for table in ("objects", "counts", "targets", "memberships", "changes")
+        for table in ("objects", "counts", "targets", "memberships", "reduct", "changes")
     }
     parts |= {"models": name(*catalog, "_rsdb", "models"), "id": store.id, "keep": definition.keep_changes}
     if part != "neighbors":

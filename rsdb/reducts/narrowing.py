@@ -1,0 +1,39 @@
+"""A model's settings on some of its attributes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rsdb.definition.definition import Definition
+from rsdb.errors import Error
+from rsdb.relations import Dominance
+
+
+def narrowed(definition: Definition, name: str, subset: Sequence[int]) -> Definition:
+    """The relation has no allowance and keeps its radius and scale, as when the subset was judged."""
+    if not isinstance(name, str) or not name:
+        raise Error(f"The model's name is {name!r}. Give it some text.")
+    if not subset:
+        raise Error(
+            f'The reduct of model "{definition.name}" is empty, as nothing is lost without any attribute, and a model '
+            "needs one.\nAllow less loss, try the other measure, or name an attribute in include= (--include)."
+        )
+    attributes = [definition.attributes[index] for index in subset]
+    kept = {column for attribute in attributes for column in attribute.columns}
+    relation = definition.relation.strict()
+    if isinstance(relation, Dominance):
+        named = {attribute.name.lower() for attribute in (*attributes, definition.decision)}
+        relation = replace(
+            relation,
+            cost=[column for column in relation.cost if column.lower() in named],
+            order={column: ranks for column, ranks in relation.order.items() if column.lower() in named},
+            fuzzy={fuzzy: pair for fuzzy, pair in relation.fuzzy.items() if fuzzy.lower() in named},
+        )
+    return replace(
+        definition,
+        name=name,
+        columns=tuple(column for column in definition.columns if column.name in kept),
+        ignored=definition.ignored | {c.name: "excluded" for c in definition.columns if c.name not in kept},
+        relation=relation,
+        radius_was_picked=False,
+        ranges={column: ends for column, ends in definition.ranges.items() if column in kept},
+    )

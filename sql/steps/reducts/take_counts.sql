@@ -1,0 +1,1 @@
+DELETE FROM $table WHERE granule IN (FROM $among) RETURNING granule, class, counts

@@ -1,0 +1,1 @@
+SELECT attribute, rank FROM $reduct ORDER BY rank
