@@ -71,6 +71,19 @@ def peer_timed(work: Callable[[], object]) -> float:
     return first if first > 1.5 else timed(work)
 
 
+def cycle(rows: pa.Table, batch: pa.Table, runs: int = 6, patience: float = 10, **options: Any) -> dict[str, float]:
+    """Median times to build on all rows in a new file, to delete the batch, to insert it again, and to rebuild."""
+    times = []
+    while len(times) < runs and sum(map(sum, times)) < patience:
+        with database(rows) as db:
+            build = seconds(partial(db.create_model, "t", "class", **options))
+            model = db.model("t")
+            later = partial(model.delete, batch["id"]), partial(model.insert, batch), model.rebuild
+            times.append([build, *map(seconds, later)])
+    warm = times[1:] or times
+    return dict(zip(("build", "delete", "insert", "rebuild"), np.median(warm, axis=0), strict=True))
+
+
 def beside_plain_inserts(loaded: pa.Table, rows: pa.Table, insert: Callable[[dict], object]) -> tuple[float, float]:
     """The median time to insert one row: by `insert`, and durably into a DuckDB table that has no model."""
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(Path(folder, "plain.duckdb")) as plain:

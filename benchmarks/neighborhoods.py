@@ -1,11 +1,9 @@
 """Neighbourhood regions on four UCI sets, against SciPy's k-d tree, which stores nothing."""
 
-import statistics
-from collections import defaultdict
 
 import harness
 import peers
-from harness import database, seconds
+from harness import database
 
 import rsdb
 
@@ -14,24 +12,12 @@ RELATION = rsdb.Neighborhood(RADIUS)
 TARGETS = {"magic": (4, 2, 1), "letter": (4, 2, 1), "shuttle": (20, 10, 5), "skin": (20, 10, 5)}
 
 
-def our_times(rows, ninth, runs=6):
-    """Build on all rows, delete the last ninth, insert it again. The first run only warms up."""
-    times = defaultdict(list)
-    for _ in range(runs):
-        with database(rows) as db:
-            times["build"].append(seconds(lambda: db.create_model("t", "class", relation=RELATION)))
-            model = db.model("t")
-            times["delete"].append(seconds(lambda: model.delete(ninth["id"])))  # noqa: B023
-            times["insert"].append(seconds(lambda: model.insert(ninth)))  # noqa: B023
-    return {work: statistics.median(each[1:]) for work, each in times.items()}
-
-
 def batches(name):
     rows = harness.public_table(name)
     cut = len(rows) - len(rows) // 9
     points, classes = peers.scaled(rows)
     old, new = (points[:cut], classes[:cut]), (points[cut:], classes[cut:])
-    ours, (build, insert, delete) = our_times(rows, rows[cut:]), TARGETS[name]
+    ours, (build, insert, delete) = harness.cycle(rows, rows[cut:], relation=RELATION), TARGETS[name]
     peer = harness.peer_timed(lambda: peers.scipy_counts(points, points, classes, RADIUS))
     harness.faster(f"{name}: build", ours["build"], peer, build)
     peer = harness.peer_timed(lambda: peers.new_pairs(peers.scipy_counts, old, new, RADIUS))

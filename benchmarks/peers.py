@@ -1,21 +1,32 @@
 """Exact peers. Each counts, for every query, its neighbours by class, in memory, and stores nothing."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import pyarrow as pa
 from scipy.spatial import cKDTree
+from sklearn.neighbors import KDTree
 
 TIE = 1 + 1e-9
 WORKERS = 2
 
 
 def scaled(rows):
-    """A numeric table's attributes on the min-max scale, and its classes as numbers."""
-    points = np.column_stack([rows[name].to_numpy() for name in rows.column_names[1:-1]]).astype(float)
-    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    return (points - low) / np.where(high > low, high - low, 1), class_numbers(rows)
+    """A table's points, and its classes as numbers. Numbers are on the min-max scale; categories lie 1,000 apart."""
+    columns = []
+    for column, is_nominal in zip(rows.columns[1:-1], nominal(rows), strict=True):
+        values = (_codes(column) * 1000 if is_nominal else column.to_numpy()).astype(float)
+        low, high = np.nanmin(values), np.nanmax(values)
+        columns.append(values if is_nominal else (values - low) / (high - low or 1))
+    return np.column_stack(columns), _codes(rows["class"])
 
 
-def class_numbers(rows):
-    return rows["class"].combine_chunks().dictionary_encode().indices.to_numpy()
+def nominal(rows):
+    return np.array([pa.types.is_string(kind) for kind in rows.schema.types[1:-1]])
+
+
+def _codes(column):
+    return column.combine_chunks().dictionary_encode().indices.to_numpy(zero_copy_only=False)
 
 
 def scipy_counts(queries, points, classes, radius):
@@ -28,3 +39,60 @@ def new_pairs(counts, old, new, *settings):
     """Only the pairs that an insertion adds: new rows against all, and old rows against the new."""
     everything = map(np.concatenate, zip(old, new, strict=True))
     return counts(new[0], *everything, *settings), counts(old[0], *new, *settings)
+
+
+def sklearn_counts(queries, points, classes, radius, tree=KDTree):
+    """One tree per class, queried from two threads."""
+    trees = [tree(points[classes == cls]) for cls in np.unique(classes)]
+    count = lambda half: [each.query_radius(half, radius * TIE, count_only=True) for each in trees]  # noqa: E731
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return list(pool.map(count, np.array_split(queries, min(WORKERS, len(queries)))))
+
+
+def product_counts(queries, points, classes, radius):
+    """Squared distances as a blocked matrix product, in doubles. Missing values take a wider product."""
+    if np.isnan(points).any() or np.isnan(queries).any():
+        x, y = np.nan_to_num(queries), np.nan_to_num(points)
+        left = np.hstack([x * x, -2 * x, ~np.isnan(queries)])
+        right = np.hstack([~np.isnan(points), y, y * y])
+    else:
+        left = np.column_stack([-2 * queries, (queries**2).sum(axis=1), np.ones(len(queries))])
+        right = np.column_stack([points, np.ones(len(points)), (points**2).sum(axis=1)])
+    order, starts = _by_class(classes)
+    right = np.ascontiguousarray(right[order].T)
+    blocks = (left[start : start + 256] @ right <= (radius * TIE) ** 2 for start in range(0, len(left), 256))
+    return np.concatenate([_per_class(block, starts) for block in blocks])
+
+
+def matrix_counts(queries, points, classes, fails, allowance, both_cones=False):
+    """The papers' method: a relation matrix, a block at a time. `fails(j, x, y)` judges one attribute."""
+    order, starts = _by_class(classes)
+    columns, step = np.ascontiguousarray(points[order].T), max(2**19 // len(points), 1)
+    counts, converse = [], np.zeros((classes.max() + 1, len(points)), int)
+    for start in range(0, len(queries), step):
+        block = queries[start : start + step]
+        failures = np.zeros((len(block), len(points)), np.uint8 if len(columns) < 256 else np.uint16)
+        for j, column in enumerate(columns):
+            failures += fails(j, block[:, j, None], column).view(np.uint8)
+        related = failures <= allowance
+        counts.append(_per_class(related, starts))
+        for cls in np.unique(own := classes[start : start + step]) if both_cones else ():  # The matrix, transposed.
+            converse[cls] += related[own == cls].sum(axis=0, dtype=np.int32)
+    return np.concatenate(counts), converse
+
+
+def mismatches(limits):
+    return lambda j, x, y: abs(y - x) > limits[j]
+
+
+def worse(nominal):
+    return lambda j, x, y: abs(y - x) > 0 if nominal[j] else y < x
+
+
+def _by_class(classes):
+    order = np.argsort(classes, kind="stable")
+    return order, np.unique(classes[order], return_index=True)[1]
+
+
+def _per_class(related, starts):
+    return np.add.reduceat(related.view(np.uint8), starts, axis=1, dtype=np.int32)

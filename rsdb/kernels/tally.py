@@ -103,6 +103,16 @@ class Tally:
         """The rows that have an entry."""
         return self.rows[run_starts(self.rows)]
 
+    def without(self, other: "Tally") -> "Tally":
+        """The entries in whose cells the other has none."""
+        if len(self) == len(other) and (self.rows == other.rows).all() and (self.columns == other.columns).all():
+            return EMPTY
+        return self.where(other.at(self) == 0)
+
+    def at(self, cells: "Tally") -> np.ndarray:
+        """The counts in the cells of another tally."""
+        return self.between(cells.rows, cells.columns, cells.columns)
+
     def between(self, rows: np.ndarray, first: np.ndarray | int, last: np.ndarray | int) -> np.ndarray:
         """For each of `rows`, the sum of its columns from `first` to `last`."""
         return self._before(rows, last + 1) - self._before(rows, first)

@@ -45,10 +45,10 @@ def build(store: Store, table: Table, definition: Definition) -> update.Outcome:
         if definition is not former.definition:
             store.redefine(definition)
         step = counting.count(store, delta)
-        after = update.regions_after(store, delta, step)
-        update.write(store, delta, step, after, targets_changed=True)
-        _keep_reduct(store, former.totals)
+        nothing, after = update.regions_around(store, delta, step)
         store.version += 1
+        update.write(store, delta, step, nothing, after)
+        _keep_reduct(store, former.totals)
         store.save()
         views.create(store)
 
@@ -71,9 +71,7 @@ def relabel(store: Store, definition: Definition) -> None:
     store.version += 1
     feed.record_granules(store, everything.ids, chosen, members, before, after)
     feed.prune(store)
-    store.session.run("tables/delete_all", table=store.table("counts"))
-    rows = labels.counts_table(everything.ids, chosen, members, after, classes)
-    store.session.run("tables/append", table=store.table("counts"), rows=rows)
+    labels.write_counts(store, everything.ids, chosen, members, before, after, classes)
     labels.write_targets(store, after, classes)
     _keep_reduct(store, store.totals)
     store.save()

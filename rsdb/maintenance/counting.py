@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rsdb.kernels.search import NO_PAIRS, Cloud, search
+from rsdb.kernels import blocks
+from rsdb.kernels.search import FEWEST_FOR_KERNEL, NO_PAIRS, Cloud, search
 from rsdb.kernels.tally import Tally
 from rsdb.maintenance.delta import Delta
 from rsdb.state import granules
@@ -70,7 +71,9 @@ def count(store: Store, delta: Delta) -> Step:
         cones = (members,)
     elif stored_pairs is not None:
         changes = (signed.across(known.rows_of(pairs.ravel()).reshape(-1, 2)) for pairs in stored_pairs)
-        cones = tuple(cone + change for cone, change in zip(before.cones, changes, strict=True))
+        alive = members.totals(len(known)) > 0
+        sums = (cone + change for cone, change in zip(before.cones, changes, strict=True))
+        cones = tuple(cone.where(alive[cone.rows]) for cone in sums)
     else:
         searched = _Search(store, everything, len(known), signed, members)
         cones = tuple(searched.cone(number, cone) for number, cone in enumerate(before.cones))
@@ -100,7 +103,22 @@ def _within_reach(
         pairs = [granules.read_memberships(store, left_ids, cone) for cone in range(relation.cones)]
         reached = np.unique(np.concatenate([cone[:, 0] for cone in pairs]))
         return granules.read_all(store) if unions_change else granules.read_by_id(store, reached), pairs
-    return granules.read_near(store, left + arriving), None
+    moving = left + arriving
+    near = granules.read_near(store, moving)
+    if len(moving) < FEWEST_FOR_KERNEL and not (relation.partitions or unions_change):
+        near = near.take(_related(store, near, moving))  # A box holds many more than the ball inside it.
+    return near, None
+
+
+def _related(store: Store, near: Granules, moving: Granules) -> np.ndarray:
+    """The rows of `near` that are related to any of `moving`, in either cone."""
+    space, related = store.definition.space, np.zeros(len(near), bool)
+    points = space.comparable((near + moving).points)
+    for cone in range(space.relation.cones):
+        placed = space.rule.place(points, cone)
+        for pairs in blocks.related(space.rule, placed[: len(near)], placed[len(near) :]):
+            related[pairs[:, 0]] = True
+    return np.flatnonzero(related)
 
 
 class _Search:

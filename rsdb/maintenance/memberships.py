@@ -36,5 +36,5 @@ def _restore(store: Store) -> None:
 
 def _switch(store: Store, stored: bool) -> None:
     store.totals.stores_memberships = stored
-    if store.version:  # A first build creates its views at the end.
+    if store.version > 1:  # A first build creates its views at the end.
         views.create(store, "neighbors")

@@ -11,6 +11,7 @@ from rsdb.state import granules, labels
 from rsdb.state.regions import Regions
 from rsdb.state.store import Store
 from rsdb.storage import arrow
+from rsdb.storage.appending import append
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,7 @@ def apply(store: Store, delta: Delta) -> Outcome:
     if len(delta.evicted_keys) or not (same | (~delta.enters & (delta.old_granules == 0))).all():
         store.version += 1
         feed.prune(store)
-    before = Regions(store.definition, delta.classes_before.present, step.before.cones, len(step.granules))
-    after = regions_after(store, delta, step)
+    before, after = regions_around(store, delta, step)
 
     _remove_objects(store, delta)  # The objects that remain are those whose rows did not change.
     stayed = step.touched & step.alive & (np.arange(len(step.granules)) < step.stored)
@@ -44,24 +44,22 @@ def apply(store: Store, delta: Delta) -> Outcome:
     both = np.flatnonzero((delta.old_granules > 0) & delta.enters)
     was = feed.Side(before, step.granules.rows_of(delta.old_granules[both]), delta.old_places[both] > 0)
     feed.record_objects(store, delta.keys, both, was, feed.Side(after, granule_rows[both], delta.new_places[both] > 0))
-    write(store, delta, step, after, targets_changed=before.names != after.names or _classes_changed(delta))
+    write(store, delta, step, before, after)
     return outcome(delta)
 
 
-def write(store: Store, delta: Delta, step: Step, regions: Regions, targets_changed: bool) -> None:
+def write(store: Store, delta: Delta, step: Step, before: Regions, after: Regions) -> None:
     """Store the state after a step. The old images are out of the objects table already."""
-    ids, is_stored = step.granules.ids, np.arange(len(step.granules)) < step.stored
-    touched = step.touched | (targets_changed and len(regions.cones) == 2)
+    ids = step.granules.ids
+    targets_changed = store.totals.rows == 0 or delta.classes_before.present != delta.classes_after.present
+    touched = step.touched | (targets_changed and len(after.cones) == 2)
     vanished = ids[~step.alive]
     granules.remove(store, "granules", vanished)
     if len(step.write_order):
         granules.write(store, step.granules.take(step.write_order))
-    granules.remove(store, "counts", ids[touched & is_stored])
-    if (chosen := touched & step.alive).any():
-        rows = labels.counts_table(ids, chosen, step.after.members, regions, delta.classes_after)
-        store.session.run("tables/append", table=store.table("counts"), rows=rows)
+    labels.write_counts(store, ids, touched, step.after.members, before, after, delta.classes_after)
     if targets_changed:
-        labels.write_targets(store, regions, delta.classes_after)
+        labels.write_targets(store, after, delta.classes_after)
     _add_objects(store, delta, np.append(ids, 0)[rows_after(delta, step)])
 
     totals, height = store.totals, len(ids)
@@ -80,8 +78,10 @@ def write(store: Store, delta: Delta, step: Step, regions: Regions, targets_chan
     store.save()
 
 
-def regions_after(store: Store, delta: Delta, step: Step) -> Regions:
-    return Regions(store.definition, delta.classes_after.present, step.after.cones, len(step.granules))
+def regions_around(store: Store, delta: Delta, step: Step) -> tuple[Regions, Regions]:
+    """The regions of the step's granules before it, and after it."""
+    before = Regions(store.definition, delta.classes_before.present, step.before.cones, len(step.granules))
+    return before, Regions(store.definition, delta.classes_after.present, step.after.cones, len(step.granules))
 
 
 def rows_after(delta: Delta, step: Step) -> np.ndarray:
@@ -95,10 +95,6 @@ def outcome(delta: Delta) -> Outcome:
     was, now = delta.old_hashes != ABSENT, delta.new_hashes != ABSENT
     masks = now & ~was, now & was & (delta.old_hashes != delta.new_hashes), was & ~now
     return Outcome(*(int(mask.sum()) for mask in masks), evicted=len(delta.evicted_keys))  # type: ignore[misc]
-
-
-def _classes_changed(delta: Delta) -> bool:
-    return delta.classes_before.present != delta.classes_after.present
 
 
 def _remove_objects(store: Store, delta: Delta) -> None:
@@ -118,4 +114,4 @@ def _add_objects(store: Store, delta: Delta, granule_ids: np.ndarray) -> None:
         position=delta.positions,
     )
     if len(present := np.flatnonzero(delta.new_hashes != ABSENT)):
-        store.session.run("tables/append", table=store.table("objects"), rows=arrow.take(objects, present))
+        append(store.session, store.table("objects"), arrow.take(objects, present))

@@ -11,6 +11,7 @@ from rsdb.kernels.tally import Tally
 from rsdb.state.classes import Classes
 from rsdb.state.store import Store
 from rsdb.storage import arrow
+from rsdb.storage.appending import append
 from rsdb.storage.quoting import Sql, joined
 from rsdb.storage.session import frame
 
@@ -112,7 +113,7 @@ def write(store: Store, granules: Granules) -> None:
             if missing.any() and coordinate not in totals.gaps:
                 totals.gaps.append(coordinate)
         rows = arrow.table(granule=granules.ids, digest=granules.digests, point=_pack(granules.points), **indexed)
-    store.session.run("tables/append", table=store.table("granules"), rows=rows)
+    append(store.session, store.table("granules"), rows)
 
 
 def remove(store: Store, part: str, ids: np.ndarray, column: str = "granule") -> None:
@@ -151,7 +152,7 @@ def read_memberships(store: Store, ids: np.ndarray, cone: int) -> np.ndarray:
 def write_memberships(store: Store, pairs: np.ndarray) -> None:
     if len(pairs):
         rows = arrow.table(granule=pairs[:, 0], neighbor=pairs[:, 1])
-        store.session.run("tables/append", table=store.table("memberships"), rows=rows)
+        append(store.session, store.table("memberships"), rows)
 
 
 def _among(column: str) -> Sql:

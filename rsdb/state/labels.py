@@ -4,40 +4,71 @@ import numpy as np
 import pyarrow as pa
 
 from rsdb.kernels.tally import Tally
+from rsdb.state import granules
 from rsdb.state.classes import Classes
 from rsdb.state.regions import Regions, every
 from rsdb.state.store import Store
 from rsdb.storage import arrow
+from rsdb.storage.appending import append
 from rsdb.storage.quoting import joined, literal
+
+
+_COUNTS = ("members", "neighbors", "support", "size")
+_MOST_MERGED = 5_000  # Deleting and inserting more rows is quicker than updating them.
+_GONE = -1  # As a size, marks a row that is to be deleted.
+
+
+def write_counts(
+    store: Store, ids: np.ndarray, chosen: np.ndarray, members: Tally, before: Regions, after: Regions, classes: Classes
+) -> None:
+    """Bring the counts table from `before` to `after`, for the granules that the mask `chosen` picks."""
+    rows = counts_table(ids, chosen, members, after, classes)
+    if len(rows) > _MOST_MERGED or not any(before.cones):
+        stored = before.cones[0].occupied()
+        granules.remove(store, "counts", ids[stored[chosen[stored]]])
+        append(store.session, store.table("counts"), rows)
+        return
+    for cone in range(len(after.cones)):
+        gone = _cells(before, cone, chosen).without(_cells(after, cone, chosen))
+        if len(gone):
+            nothing = np.zeros(len(gone))
+            rows = pa.concat_tables([rows, _rows(ids, gone, cone, classes, *[nothing] * 3, nothing + _GONE, nothing)])
+    if len(rows):
+        store.session.run("state/merge_counts", counts=store.table("counts"), rows=rows)
 
 
 def counts_table(ids: np.ndarray, chosen: np.ndarray, members: Tally, regions: Regions, classes: Classes) -> pa.Table:
     """The rows of the counts table for the granules that the mask `chosen` picks."""
     parts = []
     for cone, neighbors in enumerate(regions.cones):
-        cells = neighbors = neighbors.where(chosen[neighbors.rows])
-        counts, target_at = cells.counts, regions.target_at(cone)
-        if len(regions.cones) == 2:  # A union can have support where its own class has none.
-            cells += Tally.of(*every(np.flatnonzero(chosen), np.flatnonzero(target_at >= 0)))
-            counts = neighbors.between(cells.rows, cells.columns, cells.columns)
-        targets = target_at[cells.columns]
+        cells = _cells(regions, cone, chosen)
+        targets = regions.target_at(cone)[cells.columns]
         labelled = slice(None) if (targets >= 0).all() else np.flatnonzero(targets >= 0)
         support, region = np.zeros(len(cells), np.int32), np.zeros(len(cells), np.int8)
         support[labelled], _, region[labelled] = regions.at(cells.rows[labelled], targets[labelled])
-        own = members.between(cells.rows, cells.columns, cells.columns) if cone == 0 else np.zeros(len(cells))
-        parts.append(
-            arrow.table(
-                granule=ids[cells.rows],
-                code=classes.code_at[cells.columns],
-                cone=np.full(len(cells), cone, np.int8),
-                members=own.astype(np.int32),
-                neighbors=counts.astype(np.int32),
-                support=support,
-                size=regions.sizes[cone][cells.rows].astype(np.int32),
-                region=region,
-            )
-        )
+        own = members.at(cells) if cone == 0 else np.zeros(len(cells))
+        counts = neighbors.at(cells) if len(regions.cones) == 2 else cells.counts
+        parts.append(_rows(ids, cells, cone, classes, own, counts, support, regions.sizes[cone][cells.rows], region))
     return pa.concat_tables(parts)
+
+
+def _cells(regions: Regions, cone: int, chosen: np.ndarray) -> Tally:
+    """The (granule, class) that have a row: those with neighbours, and under dominance every union's."""
+    cells = regions.cones[cone].where(chosen[regions.cones[cone].rows])
+    if len(regions.cones) == 1:
+        return cells
+    return cells + Tally.of(*every(cells.occupied(), regions.place[regions.cone == cone]))
+
+
+def _rows(ids: np.ndarray, cells: Tally, cone: int, classes: Classes, *values: np.ndarray) -> pa.Table:
+    *counts, region = values
+    return arrow.table(
+        granule=ids[cells.rows],
+        **{"class": classes.code_at[cells.columns]},
+        cone=np.full(len(cells), cone, np.int8),
+        **{name: each.astype(np.int32) for name, each in zip(_COUNTS, counts, strict=True)},
+        region=region.astype(np.int8),
+    )
 
 
 def target_rows(regions: Regions, classes: Classes) -> list[tuple[object, ...]]:

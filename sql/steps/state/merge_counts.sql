@@ -1,0 +1,7 @@
+-- In place: deleted rows would stay in the way of every scan until a checkpoint drops them.
+MERGE INTO $counts AS stored
+USING $rows AS new USING (granule, class, cone)
+WHEN MATCHED AND new.size < 0 THEN DELETE
+WHEN MATCHED THEN UPDATE SET
+    members = new.members, neighbors = new.neighbors, support = new.support, size = new.size, region = new.region
+WHEN NOT MATCHED THEN INSERT
