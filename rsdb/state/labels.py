@@ -12,7 +12,6 @@ from rsdb.storage import arrow
 from rsdb.storage.appending import append
 from rsdb.storage.quoting import joined, literal
 
-
 _COUNTS = ("members", "neighbors", "support", "size")
 _MOST_MERGED = 5_000  # Deleting and inserting more rows is quicker than updating them.
 _GONE = -1  # As a size, marks a row that is to be deleted.
