@@ -40,6 +40,12 @@ def exact(attribute: Attribute) -> Sql:
     return Sql(f"nullif({double}, 'nan')")
 
 
+def fuzzy_pair(number: int) -> tuple[float, float]:
+    """The `mu` and `nu` of a fuzzy value, from what `exact` made of it."""
+    score, accuracy = divmod(number, 2 * _FUZZY_UNITS)
+    return (accuracy + score) / (2 * _FUZZY_UNITS), (accuracy - score) / (2 * _FUZZY_UNITS)
+
+
 def origin(attribute: Attribute) -> int:
     """What is subtracted, exactly, before a long number is rounded to a double."""
     return math.floor(Fraction(attribute.low)) if attribute.long and attribute.low else 0

@@ -1,7 +1,72 @@
 """A model's calls that describe it to people: rules and the report."""
 
+import warnings
+from typing import Any, Literal, overload
+
+from duckdb import DuckDBPyRelation
+
+from rsdb.decimals import choice, whole
+from rsdb.errors import Error
 from rsdb.model.handle import Handle
+from rsdb.state import naming
+
+RULE_LIMIT = 1_000
 
 
 class Presenting(Handle):
-    pass
+    @overload
+    def rules(
+        self,
+        cls: Any = ...,
+        kind: str | None = ...,
+        *,
+        format: Literal["table"] = ...,
+        min_support: int = ...,
+        limit: int | None = ...,
+    ) -> DuckDBPyRelation: ...
+
+    @overload
+    def rules(
+        self,
+        cls: Any = ...,
+        kind: str | None = ...,
+        *,
+        format: Literal["text", "sql"],
+        min_support: int = ...,
+        limit: int | None = ...,
+    ) -> str: ...
+
+    def rules(
+        self,
+        cls: Any = None,
+        kind: str | None = None,
+        *,
+        format: str = "table",
+        min_support: int = 1,
+        limit: int | None = RULE_LIMIT,
+    ) -> DuckDBPyRelation | str:
+        """Certain rules from the lower approximations and possible ones from the upper, or those of one `kind`.
+
+        The table has `rule, kind, class, condition, support, size, confidence, coverage, uncovered, sql`.
+        `format="text"` gives a line for each rule. `format="sql"` gives the certain rules as one `CASE`,
+        which is NULL for a row that they defer. The search grows at most `limit` rules of each kind,
+        and says so if it stops there.
+        """
+        from rsdb import rules
+
+        choice(format, "format", "table", "text", "sql")
+        if kind is not None:
+            choice(kind, "kind", *rules.KINDS)
+        if format == "sql" and kind == "possible":
+            raise Error("A possible rule decides nothing, so there is no CASE of them. See the table's column sql.")
+        kinds = ["certain"] if format == "sql" else [kind] if kind else rules.KINDS
+        bounds = whole(min_support, "min_support", 1), None if limit is None else whole(limit, "limit", 1)
+        self._fresh()
+        with self._session.transaction():  # One snapshot for all its reads.
+            store = self._stored()
+            found = rules.induce(store, None if cls is None else naming.target(store, cls), kinds, *bounds)
+        if format != "table":
+            return rules.as_text(found) if format == "text" else rules.as_case(found)
+        if found.was_cut:
+            warnings.warn("\n".join(found.notes), stacklevel=2)
+        return self._session.as_relation(rules.as_table(found))

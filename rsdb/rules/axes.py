@@ -1,0 +1,90 @@
+"""From the user's columns to codes. Rules read the columns, as a point's coordinates may have been rounded."""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+
+from rsdb.definition import types, values
+from rsdb.relations import Attribute
+from rsdb.rules.conditions import MISSING, Axis
+from rsdb.storage import arrow
+from rsdb.storage.quoting import name
+
+_FITS_BIGINT = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
+
+Coding = tuple[np.ndarray, Callable[[int], str]]
+
+
+def reads(attribute: Attribute) -> dict[str, str]:
+    """The SQL for what `axis` needs of each row."""
+    if attribute.nominal:
+        return {"text": values.text(attribute)}
+    exact = values.exact(attribute)
+    binned = {} if attribute.cuts is None else {"double": values.double(attribute)}
+    if attribute.ranks or attribute.type in _FITS_BIGINT:
+        return {"order": f"{exact}::BIGINT", **binned}
+    if types.decimal_places(attribute.type) is None:
+        return {"order": f"{exact}::DOUBLE + 0", **binned}  # Adding 0 makes -0.0 the same as 0.0.
+    rank = f"if({exact} IS NULL, NULL, dense_rank() OVER (ORDER BY {exact}))"
+    return {"order": rank, "text": f"{name(attribute.name)}::VARCHAR", **binned}
+
+
+def axis(attribute: Attribute, read: dict[str, pa.ChunkedArray], monotone: bool) -> Axis:
+    codes, label = _words(read["text"]) if attribute.nominal else _ordered(attribute, read, monotone)
+    top = int(codes.max(initial=0))
+    codes = codes.astype(np.min_scalar_type(top + 1))
+    return Axis(attribute, codes, top, label, monotone, monotone and bool((codes == MISSING).any()))
+
+
+def round_between(low: str, high: str) -> str:
+    """A number of few digits near the middle of two, which is at least the first and below the second."""
+    middle, slack = (Fraction(high) + Fraction(low)) / 2, (Fraction(high) - Fraction(low)) / 4
+    places = -max(Decimal(low).adjusted(), Decimal(high).adjusted()) - 1
+    while abs(round(middle, places) - middle) > slack:
+        places += 1
+    return f"{Decimal(f'{round(middle * Fraction(10) ** places)}e{-places}'):f}"
+
+
+def _words(texts: pa.ChunkedArray) -> Coding:
+    encoded = texts.combine_chunks().dictionary_encode()
+    return arrow.to_numpy(encoded.indices, -1) + 1, lambda code: encoded.dictionary[code - 1].as_py()
+
+
+def _ordered(attribute: Attribute, read: dict[str, pa.ChunkedArray], monotone: bool) -> Coding:
+    order = arrow.to_numpy(read["order"], 0)
+    present = np.flatnonzero(order == arrow.to_numpy(read["order"], 1))
+    rising = present[np.argsort(order[present])]
+    rising = rising[::-1] if attribute.descending else rising
+    cuts = attribute.cuts
+    steps = order[rising] if cuts is None else np.searchsorted(cuts, arrow.to_numpy(read["double"])[rising])
+    is_last = np.append(steps[1:] != steps[:-1], True)[: len(steps)]
+    codes = np.full(len(order), MISSING)
+    codes[rising] = np.cumsum(is_last) - is_last + 1
+    holders, steps = rising[is_last], steps[is_last]  # By code: the object with its greatest value, and its bin.
+    greatest, texts = order[holders], read.get("text")
+
+    def value(code: int) -> str:
+        if texts is not None:
+            return str(texts[holders[code - 1]].as_py())
+        number = greatest[code - 1].item()
+        return attribute.ranks[number - 1] if attribute.ranks else str(number).removesuffix(".0")
+
+    def gap(code: int) -> str:
+        low, high = greatest[code - 1 : code + 1].tolist()
+        cut = round_between(value(code), value(code + 1))
+        if isinstance(low, int):
+            return str(math.floor(Fraction(cut)))
+        return str(float(cut)).removesuffix(".0") if float(cut) < high else value(code)
+
+    def bin_end(code: int) -> str:
+        assert cuts is not None
+        cut, places = cuts[steps[code - 1]], types.decimal_places(attribute.type)
+        if types.is_temporal(attribute.type) or attribute.long or abs(cut) >= types.double_limit(attribute.type):
+            return value(code)  # The cut is no value of the column's type.
+        return str(cut).removesuffix(".0") if places is None else f"{Decimal(str(cut)):.{places}f}"
+
+    return codes, bin_end if cuts is not None else value if monotone or texts is not None else gap
