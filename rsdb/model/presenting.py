@@ -61,10 +61,10 @@ class Presenting(Handle):
             raise Error("A possible rule decides nothing, so there is no CASE of them. See the table's column sql.")
         kinds = ["certain"] if format == "sql" else [kind] if kind else rules.KINDS
         bounds = whole(min_support, "min_support", 1), None if limit is None else whole(limit, "limit", 1)
-        self._fresh()
+        store = self._fresh()
+        target = None if cls is None else naming.target(store, cls)
         with self._session.transaction():  # One snapshot for all its reads.
-            store = self._stored()
-            found = rules.induce(store, None if cls is None else naming.target(store, cls), kinds, *bounds)
+            found = rules.induce(self._stored(), target, kinds, *bounds)
         if format != "table":
             return rules.as_text(found) if format == "text" else rules.as_case(found)
         if found.was_cut:

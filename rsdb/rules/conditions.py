@@ -93,7 +93,7 @@ class Axis(NamedTuple):
 
 def shown(text: str) -> str:
     """A name or a value in a rule's text: in quotes, unless it is one plain word."""
-    return text if _PLAIN_WORD.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+    return text if _PLAIN_WORD.fullmatch(text) else json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def _orders_itself(kind: str) -> bool:

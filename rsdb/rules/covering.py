@@ -89,7 +89,7 @@ def induce(store: Store, target: str | None, kinds: Sequence[str], min_support: 
             wanted = sum(bits.count(cover.concept.wanted) for cover in covers)
             why = f"the search stopped at its limit of {limit or 0:,} rules. Raise limit, or set min_support"
             if is_whole:
-                why = f"min_support is {min_support:,}" if min_support > 1 else "no rule for them would pass alpha"
+                why = f"min_support is {min_support:,}" if min_support > 1 else "none was found that passes alpha"
             region = "POS" if kind == "certain" else "BND"
             notes.append(f"No {kind} rule covers {left:,} of the {wanted:,} members in {region}: {why}.")
     return RuleSet(store.definition.decision.name, objects.classes, objects.monotone, rules, notes, was_cut)
