@@ -7,6 +7,7 @@ and `options` holds the arguments and flags that commands share.
 # ruff: noqa: F401
 from . import (
     demo,
+    presenting,
     reading,
     reducts,
     starting,

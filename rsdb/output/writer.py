@@ -1,7 +1,7 @@
 """Chooses a format and a destination, and writes relations to them."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,18 +31,19 @@ def write(
         writer.write(relation)
 
 
+def opened(session: Session, output: str | os.PathLike[str] | None) -> AbstractContextManager[destination.Destination]:
+    """A destination for text that is no table."""
+    return destination.opened(_checked(session, output))
+
+
 class Writer:
     """Successive relations under one header. A file appears when the block ends without an error."""
 
     def __init__(self, session: Session, format: str | None = None, output: Path | None = None) -> None:
         self._session = session
-        self._path = None if output is None or str(output) == "-" else Path(output).expanduser()
+        self._path = _checked(session, output)
         self._kind = FORMATS[_choose(format, self._path)]
         self._last: duckdb.DuckDBPyRelation | None = None
-        if self._path and self._path.exists():
-            databases = [row[0] for row in session.rows("output/database_files")]
-            if any(os.path.exists(database) and self._path.samefile(database) for database in databases):
-                raise Error(f'The output "{output}" is the database itself. Name another file.')
 
     def __enter__(self) -> Self:
         self._stack = ExitStack()
@@ -74,6 +75,15 @@ class Writer:
             with suppress(OSError, pa.ArrowException):
                 self._format.abandon()
             self._stack.__exit__(*failure)
+
+
+def _checked(session: Session, output: str | os.PathLike[str] | None) -> Path | None:
+    path = None if output is None or str(output) == "-" else Path(output).expanduser()
+    if path and path.exists():
+        databases = [row[0] for row in session.rows("output/database_files")]
+        if any(os.path.exists(database) and path.samefile(database) for database in databases):
+            raise Error(f'The output "{output}" is the database itself. Name another file.')
+    return path
 
 
 def _choose(format: str | None, path: Path | None) -> str:

@@ -129,7 +129,7 @@ def _spare(objects: Objects, covers: list[_Cover], kind: str) -> tuple[list[Deci
         if not (previous and previous.implies(cover)):  # Unions come narrowest first.
             settled = np.zeros_like(settled)
         wanted, previous, kept = cover.concept.wanted, cover, []
-        weakest_first = sorted(reversed(cover.found), key=lambda found: found.support)
+        weakest_first = sorted(cover.found, key=lambda found: -found.support)[::-1]
         stronger = list(accumulate((found.matched for found in reversed(weakest_first)), or_, initial=settled))
         uncovered, members = wanted & ~settled, bits.count(cover.concept.members)
         for found, others in zip(weakest_first, stronger[-2::-1], strict=True):

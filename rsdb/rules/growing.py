@@ -82,11 +82,12 @@ class Draft:
             self.conditions = kept
 
     def _loosen(self) -> bool:
-        """Early conditions were chosen before the later ones had narrowed the field."""
+        """Open each condition to the wanted objects that it alone shuts out, as far as no barred one gets in."""
         earlier, before = self.objects.all, list(self.conditions)
         for number, (condition, later) in enumerate(zip(before, self._later(), strict=True)):
             others = earlier & later
-            looser = self._looser(condition, others)
+            loosened = self._with_more_values if condition.sign == "in" else self._with_further_bound
+            looser = loosened(condition, others & ~self.objects.meeting(condition))
             if looser != condition and self._stands(others & self.objects.meeting(looser)):
                 self.conditions[number] = looser
             earlier = earlier & self.objects.meeting(self.conditions[number])
@@ -98,20 +99,21 @@ class Draft:
         meeting = map(self.objects.meeting, reversed(self.conditions))
         return list(accumulate(meeting, and_, initial=self.objects.all))[-2::-1]
 
-    def _looser(self, condition: Condition, others: Bits) -> Condition:
-        """The condition, opened to the wanted objects that only it shuts out, as far as no barred one gets in."""
-        axis, shut_out = self.objects.axes[condition.axis], others & ~self.objects.meeting(condition)
-        if condition.sign == "in":
-            if not (axis.attribute.nominal and (shut_out & self.goals).any()):
-                return condition
-            good, bad = (set(axis.codes[bits.rows(shut_out & side)].tolist()) for side in (self.goals, self.barred))
-            return condition._replace(codes=tuple(sorted({*condition.codes, *(good - bad)})))
+    def _with_more_values(self, condition: Condition, shut_out: Bits) -> Condition:
+        axis = self.objects.axes[condition.axis]
+        if not (axis.attribute.nominal and (shut_out & self.goals).any()):
+            return condition
+        good, bad = (set(axis.codes[bits.rows(shut_out & side)].tolist()) for side in (self.goals, self.barred))
+        return condition._replace(codes=tuple(sorted({*condition.codes, *(good - bad)})))
+
+    def _with_further_bound(self, condition: Condition, shut_out: Bits) -> Condition:
+        axis, (start,) = self.objects.axes[condition.axis], condition.codes
 
         def distances(side: Bits) -> np.ndarray:
             codes = axis.codes[bits.rows(shut_out & side)]
             return abs(codes[codes != MISSING].astype(np.int64) - start)
 
-        (start,), (step, end) = condition.codes, (1, axis.top) if condition.sign == "<=" else (-1, 1)
+        step, end = (1, axis.top) if condition.sign == "<=" else (-1, 1)
         good, bad = distances(self.concept.wanted), distances(self.barred)
         wall = int(bad.min(initial=abs(end - start) + 1))
         reach = int(good[good < wall].max(initial=0))

@@ -1,0 +1,48 @@
+"""The commands that describe a model to people."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from rsdb.model.presenting import RULE_LIMIT
+
+from .base import command
+from .options import Location, ModelName, Output, flag
+
+Format = Literal["table", "csv", "json", "jsonl", "parquet", "text", "sql"]
+
+
+@command("Decide")
+def rules(
+    database: Location,
+    model: ModelName,
+    cls: Annotated[str | None, typer.Option("--class", "--cls", metavar="CLASS", help="Only this class.")] = None,
+    kind: Annotated[Literal["certain", "possible"] | None, typer.Option(help="Only rules of this kind.")] = None,
+    min_support: Annotated[int, typer.Option(metavar="N", min=1, help="Only rules that hold for N objects.")] = 1,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Grow at most N rules of each kind; 0 for no limit.")
+    ] = RULE_LIMIT,
+    format: Annotated[
+        Format | None, flag("Output", "FORMAT", "table, csv, json, jsonl, parquet; text; or sql for one CASE.")
+    ] = None,
+    output: Annotated[
+        Path | None, flag("Output", "FILE", "Write to this file, in place of standard output.", "--output", "-o")
+    ] = None,
+) -> None:
+    """Short certain and possible rules, as a table, as text or as a SQL CASE.
+
+    Example: rsdb rules loans.duckdb loans --min-support 20 --format text
+    """
+    from rsdb.output import opened
+
+    if format is None and output and output.suffix.lower() == ".sql":
+        format = "sql"
+    with database.reading(model) as db:
+        find = db.model(model).rules
+        if format == "text" or format == "sql":
+            with opened(db._session, output) as destination:
+                destination.write(find(cls, kind, format=format, min_support=min_support, limit=limit or None) + "\n")
+        else:
+            with Output(format, output).writer(db) as writer:
+                writer.write(find(cls, kind, min_support=min_support, limit=limit or None))
