@@ -102,8 +102,11 @@ def peak_megabytes(script: str) -> float:
     return int(subprocess.check_output(command, cwd=Path(__file__).parent).split()[-1]) / 1000
 
 
-def heading(title: str) -> None:
-    print(f"\n### {title}\n\n| Work | rsdb | Peer | Ratio | Target |\n| --- | ---: | ---: | ---: | --- |", flush=True)
+def heading(title: str, *columns: str) -> None:
+    columns = columns or ("Work", "rsdb", "Peer", "Ratio", "Target")
+    print(f"\n### {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
 
 
 def faster(work: str, ours: float, peer: float, target: float | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 from scipy.spatial import cKDTree
@@ -49,6 +50,16 @@ def sklearn_counts(queries, points, classes, radius, tree=KDTree):
         return list(pool.map(count, np.array_split(queries, min(WORKERS, len(queries)))))
 
 
+def sql_counts(queries, points, classes, radius):
+    """A join in DuckDB, with a band on the first attribute for its range join to use."""
+    x, y = (pa.table({f"a{j}": column for j, column in enumerate(each.T)}) for each in (queries, points))
+    x, y = x.append_column("id", pa.array(np.arange(len(x)))), y.append_column("class", pa.array(classes))
+    squares = " + ".join(f"(x.a{j} - y.a{j}) * (x.a{j} - y.a{j})" for j in range(points.shape[1]))
+    related = f"y.a0 BETWEEN x.a0 - {radius * TIE:.17e} AND x.a0 + {radius * TIE:.17e} AND {squares} <= {(radius * TIE) ** 2:.17e}"
+    with duckdb.connect() as connection:
+        return connection.sql(f"SELECT id, class, count(*) FROM x JOIN y ON {related} GROUP BY ALL").to_arrow_table()
+
+
 def product_counts(queries, points, classes, radius):
     """Squared distances as a blocked matrix product, in doubles. Missing values take a wider product."""
     if np.isnan(points).any() or np.isnan(queries).any():
@@ -64,11 +75,14 @@ def product_counts(queries, points, classes, radius):
     return np.concatenate([_per_class(block, starts) for block in blocks])
 
 
-def matrix_counts(queries, points, classes, fails, allowance, both_cones=False):
-    """The papers' method: a relation matrix, a block at a time. `fails(j, x, y)` judges one attribute."""
+def matrix_counts(queries, points, classes, fails, allowance, converse=False):
+    """The papers' method: a relation matrix, a block at a time. `fails(j, x, y)` judges one attribute.
+
+    With `converse` it also sums the matrix's columns, which gives the other cone of a dominance relation.
+    """
     order, starts = _by_class(classes)
     columns, step = np.ascontiguousarray(points[order].T), max(2**19 // len(points), 1)
-    counts, converse = [], np.zeros((classes.max() + 1, len(points)), int)
+    counts, transposed = [], np.zeros((classes.max() + 1, len(points)), int)
     for start in range(0, len(queries), step):
         block = queries[start : start + step]
         failures = np.zeros((len(block), len(points)), np.uint8 if len(columns) < 256 else np.uint16)
@@ -76,9 +90,9 @@ def matrix_counts(queries, points, classes, fails, allowance, both_cones=False):
             failures += fails(j, block[:, j, None], column).view(np.uint8)
         related = failures <= allowance
         counts.append(_per_class(related, starts))
-        for cls in np.unique(own := classes[start : start + step]) if both_cones else ():  # The matrix, transposed.
-            converse[cls] += related[own == cls].sum(axis=0, dtype=np.int32)
-    return np.concatenate(counts), converse
+        for cls in np.unique(own := classes[np.arange(start, start + len(block)) % len(classes)]) if converse else ():
+            transposed[cls] += related[own == cls].sum(axis=0, dtype=np.int32)
+    return np.concatenate(counts), transposed
 
 
 def mismatches(limits):

@@ -71,7 +71,8 @@ def grouping():
 
 def main():
     harness.heading("The other relations, and streams")
-    against_matrix("magic", rsdb.Dominance(0.7), peers.worse, lambda width: width - math.ceil(width * 7 / 10))
+    dominance = rsdb.Dominance(0.7, order={"class": ["g", "h"]})
+    against_matrix("magic", dominance, peers.worse, lambda width: width - math.ceil(width * 7 / 10))
     limits = lambda nominal: peers.mismatches(np.full(len(nominal), 0.2 * peers.TIE))  # noqa: E731
     against_matrix("adult", rsdb.Tolerance(0.2, 0.2), limits, lambda width: (width + 1) // 5)
     streams()
