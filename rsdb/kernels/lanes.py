@@ -33,7 +33,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, _DOUBLES if kind == Lanes else _FLAGS)
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
+def broadcast(builder: Any, value: Any) -> Any:
     empty, lane = ir.Constant(ir.VectorType(value.type, WIDTH), None), ir.IntType(32)
     first = builder.insert_element(empty, value, lane(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(lane, WIDTH), None))
@@ -45,10 +45,10 @@ def _operation(result: Vector, build: Callable[..., Any]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def as_lanes(value: Any, kind: Any) -> Any:
             if kind == Mask:
-                return builder.select(value, _broadcast(builder, ir.DoubleType()(1)), _ZEROS)
+                return builder.select(value, broadcast(builder, ir.DoubleType()(1)), _ZEROS)
             if kind == Lanes:
                 return value
-            return _broadcast(builder, context.cast(builder, value, kind, types.float64))
+            return broadcast(builder, context.cast(builder, value, kind, types.float64))
 
         return build(builder, *map(as_lanes, values, signature.args))
 
@@ -112,7 +112,7 @@ def add_where(_: Any, array: Any, run: Any, chosen: Any, amount: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values, ir.IntType(32))
         before = builder.load(address, align=4)
-        after = builder.add(before, _broadcast(builder, values[3]))
+        after = builder.add(before, broadcast(builder, values[3]))
         builder.store(builder.select(builder.bitcast(values[2], _FLAGS), after, before), address, align=4)
 
     return types.none(array, types.int64, types.int64, types.int32), generate
@@ -122,6 +122,17 @@ def add_where(_: Any, array: Any, run: Any, chosen: Any, amount: Any) -> Any:
 def bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""
     return types.int64(Mask), lambda _, builder, __, values: builder.bitcast(values[0], ir.IntType(WIDTH))
+
+
+@intrinsic
+def least(_: Any, lanes: Any) -> Any:
+    """The smallest lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, name = ir.FunctionType(ir.DoubleType(), [_DOUBLES]), f"llvm.vector.reduce.fmin.v{WIDTH}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=("nnan",))
+
+    return types.float64(Lanes), generate
 
 
 @intrinsic

@@ -31,10 +31,11 @@ class Tree(NamedTuple):
     branches: Boxes
 
 
-def build(points: np.ndarray) -> Tree:
+def build(points: np.ndarray, sort: bool = True) -> Tree:
+    """Without `sort`, the points stay in their order: quick to build, but slower to search."""
     points = np.require(points, np.float64, ["C", "W"])
     order, blocks = np.arange(len(points)), _blocks(len(points), points.shape[1])
-    ready(_arrange, points, order, blocks)(points, order, blocks)
+    ready(_arrange, points, order, blocks, sort)(points, order, blocks, sort)
     leaves = _enclosing(Boxes(blocks, blocks))
     return Tree(order, blocks, leaves, _enclosing(leaves))
 
@@ -70,11 +71,11 @@ def _enclose(boxes: Boxes, above: Boxes) -> None:
 
 
 @kernel
-def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray) -> None:
+def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray, sort: bool) -> None:
     """Halve the points again and again along their widest attribute, then copy them into blocks."""
     keys, low, high = np.empty(len(points)), np.empty(points.shape[1]), np.empty(points.shape[1])
     pending = [(0, len(points))]
-    while pending:
+    while sort and pending:
         start, stop = pending.pop()
         if stop - start <= LEAF:
             continue

@@ -37,7 +37,8 @@ def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> 
         largest[coordinate] = np.fmax.reduce(abs(by_coordinate[coordinate]))
     for coordinate in np.flatnonzero(largest == np.inf).tolist():
         refuse(int(np.isinf(by_coordinate[coordinate]).argmax()), space.attributes[space.owner[coordinate]])
-    if (largest >= space.exact_below).any():
+    # Rounding cannot take a long number past a short one, so a row that is not stored needs no more digits.
+    if learn and (largest >= space.exact_below).any():
         raise LongNumbers
     for coordinate in numeric:
         by_coordinate[coordinate] = space.finish(coordinate, by_coordinate[coordinate])
