@@ -1,33 +1,41 @@
-"""Picking a radius from the data, so that the median object has about 10 neighbours."""
+"""Radii drawn from the data, such as the one at which the median object has about 10 neighbours."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from rsdb.kernels.metric import Metric
+from rsdb.kernels.nearest import Request, survey
+from rsdb.relations.base import FAR
+
 NEIGHBORS = 10
 WITHOUT_EVIDENCE = 0.15  # Where no two objects can be related at any radius.
-_SAMPLE = 101
+_SAMPLE = 128
 _SEED = 0
 
 
+def least_radius(nominal: np.ndarray, p: float, spared: int = 0) -> Metric:
+    """The distance that is the least radius at which two points are related."""
+    return Metric(nominal, p, mismatch=FAR, spared=spared, horizon=FAR / 2)
+
+
 def pick_radius(points: np.ndarray, nominal: np.ndarray, p: float) -> float:
-    """The median, over a seeded sample, of the distance to the 10th nearest object that could be related."""
+    radii = radii_with(points, least_radius(nominal, p), [NEIGHBORS])
+    return radii[0] if radii else WITHOUT_EVIDENCE
+
+
+def radii_with(points: np.ndarray, metric: Metric, neighbors: Sequence[int]) -> list[float]:
+    """For each number, the median over a seeded sample of the distance that reaches so many other objects.
+
+    An object whose nominal values allow fewer counts with the farthest that they allow.
+    """
     sample = np.random.default_rng(_SEED).choice(len(points), min(_SAMPLE, len(points)), replace=False)
-    columns = np.ascontiguousarray(points.T)
-    reaches = []
-    for row in sample:
-        distances = _distances(columns, points[row], nominal, p)
-        distances = distances[distances < np.inf]
-        if (rank := min(NEIGHBORS, len(distances) - 1)) > 0:
-            reaches.append(np.partition(distances, rank)[rank])
-    return _rounded_up(float(np.median(reaches))) if reaches else WITHOUT_EVIDENCE
-
-
-def _distances(columns: np.ndarray, point: np.ndarray, nominal: np.ndarray, p: float) -> np.ndarray:
-    with np.errstate(invalid="ignore", over="ignore"):
-        alike = ~(abs(columns[nominal] - point[nominal, None]) > 0).any(axis=0)
-        gaps = np.fmax(abs(columns[~nominal][:, alike] - point[~nominal, None]), 0)
-        return np.linalg.norm(gaps, p, axis=0) if len(gaps) else np.zeros(alike.sum())
+    distances = survey(metric, points[sample], points, Request(max(neighbors) + 1)).distances
+    others = (distances < metric.horizon).sum(axis=1) - 1
+    rows = np.flatnonzero(others > 0)
+    reaches = (distances[rows, np.minimum(number, others[rows])] for number in neighbors if len(rows))
+    return [_rounded_up(float(np.median(reach))) for reach in reaches]
 
 
 def _rounded_up(radius: float) -> float:

@@ -1,7 +1,125 @@
 """A model's calls that judge new rows, and how well it does so."""
 
-from rsdb.model.handle import Handle
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from duckdb import DuckDBPyRelation
+
+from rsdb.decimals import exact, whole
+from rsdb.errors import Error
+from rsdb.model import candidates
+from rsdb.model.upkeep import Upkeep
+from rsdb.rows import ReadOptions
+from rsdb.state.classes import Classes
+from rsdb.state.regions import Regions, every
+from rsdb.state.results import regions_table
+from rsdb.state.store import Store
+from rsdb.thresholds import Thresholds
+
+if TYPE_CHECKING:
+    from rsdb.decisions.explanation import Explanation
 
 
-class Deciding(Handle):
-    pass
+class Deciding(Upkeep):
+    def predict(self, rows: Any, **reading: Any) -> DuckDBPyRelation:
+        """The columns of `regions` for rows, as if they were unlabelled objects. Nothing is stored."""
+        from rsdb.decisions import evidence
+
+        with self._snapshot() as store:
+            given = candidates.read(store, self._table(store), rows, ReadOptions(**reading))
+            found, _ = evidence.gather(store, given.distinct, min_neighbors=0)
+        height, cones = len(given.rows), [cone.take(given.rows) for cone in found.cones]
+        regions = Regions(store.definition, Classes.of(store).present, cones, height)
+        cells = every(np.arange(height), np.arange(len(regions.targets)))
+        table = regions_table(given.keys, np.zeros(height, bool), regions, *cells)
+        return self._session.as_relation(table).project(f"* REPLACE (id::{given.key_type} AS id)")
+
+    def decide(self, rows: Any, min_neighbors: int = 10, **reading: Any) -> DuckDBPyRelation:
+        """`id, decision, probability, size, reason, widened` for each row. A NULL decision is a deferral.
+
+        Under `Neighborhood` and `Tolerance`, a row with fewer than `min_neighbors` labelled neighbours is
+        judged on so many nearest ones instead, unless it has a category that no labelled object has.
+        """
+        from rsdb.decisions import evidence, verdicts
+
+        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
+        with self._snapshot() as store:
+            given = candidates.read(store, self._table(store), rows, ReadOptions(**reading))
+            found, _ = evidence.gather(store, given.distinct, min_neighbors)
+        classes = Classes.of(store).present
+        table = verdicts.judge(store.definition, classes, found).table(given.keys, given.rows, classes)
+        return self._session.as_relation(table).project(
+            f"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)"
+        )
+
+    def explain(self, key_or_row: Any, min_neighbors: int = 10, **reading: Any) -> "Explanation":
+        """What `decide` says of one row, or of the object with that key, and the neighbours and counts behind it."""
+        from rsdb.decisions import explanation
+
+        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
+        with self._snapshot() as store:
+            if not _is_rows(key_or_row):
+                point, is_labelled = candidates.find(store, self._table(store), key_or_row)
+                return explanation.explain(store, point, min_neighbors, is_labelled)
+            given = candidates.read(store, self._table(store), key_or_row, ReadOptions(**reading))
+            if len(given.rows) != 1:
+                raise Error(f"explain takes one row, and was given {len(given.rows):,}. For many, use decide.")
+            return explanation.explain(store, given.distinct, min_neighbors, is_labelled=False)
+
+    def evaluate(self, min_neighbors: int = 10) -> DuckDBPyRelation:
+        """How `decide` fares on each labelled object when that is left out: a row for each class, then one for all."""
+        from rsdb.decisions import evaluation
+
+        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
+        with self._snapshot() as store:
+            return self._session.as_relation(evaluation.evaluate(store, min_neighbors))
+
+    def tune(
+        self,
+        max_error: float | None = None,
+        apply: bool = False,
+        *,
+        min_neighbors: int = 10,
+        radii: Iterable[float] | None = None,
+        thresholds: Iterable[Thresholds] | None = None,
+        sample: int | None = 20_000,
+    ) -> DuckDBPyRelation:
+        """Leave-one-out error against deferral, with a row for each radius and thresholds.
+
+        With `max_error`, the row that defers least within it is `picked`, and `apply` configures the model so.
+        At most `sample` objects are tried, each against all the others.
+        """
+        from rsdb.decisions import tuning
+
+        min_neighbors, sample = (
+            whole(min_neighbors, "min_neighbors", 0),
+            None if sample is None else whole(sample, "sample", 1),
+        )
+        limit = None if max_error is None else exact(max_error, "max_error")
+        if limit is not None and not 0 <= limit <= 1:
+            raise Error(f"max_error is {max_error}, which is no share. Choose one from 0 to 1, such as 0.05.")
+        if apply and limit is None:
+            raise Error("There is no setting to apply, because none was picked. Give max_error (--max-error) too.")
+        with self._snapshot() as store:
+            tried = tuning.tune(store, min_neighbors, sample, radii, thresholds)
+        picked = None if limit is None else tried.pick(limit)
+        if picked and apply:
+            self.configure(picked.definition.relation, picked.definition.thresholds, picked.definition.class_thresholds)
+        table = self._session.as_relation(tried.table(picked))
+        return table.project("* REPLACE (current::BOOLEAN AS current, picked::BOOLEAN AS picked)")
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[Store]:
+        """The model, fresh, for several reads that must agree. A refusal leaves an open transaction usable."""
+        self._fresh()
+        with nullcontext() if self._session.in_transaction else self._session.transaction():
+            yield self._stored()
+
+
+def _is_rows(given: Any) -> bool:
+    """Text is a key here, so a file must be given as a `Path`."""
+    is_collection = hasattr(given, "__len__") and not isinstance(given, str | bytes)
+    return is_collection or isinstance(given, Mapping | os.PathLike) or hasattr(given, "collect")

@@ -1,0 +1,143 @@
+"""What a row is judged on: its labelled neighbours, or the nearest labelled objects where those are too few."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rsdb.definition.space import Space
+from rsdb.kernels.metric import Metric
+from rsdb.kernels.nearest import Request, survey
+from rsdb.kernels.search import Cloud, search
+from rsdb.kernels.tally import Tally
+from rsdb.relations import Neighborhood
+from rsdb.relations.base import TIE_RULE
+from rsdb.state import granules
+from rsdb.state.classes import Classes
+from rsdb.state.granules import Granules
+from rsdb.state.store import Store
+
+_FEWEST_FOR_ONE_PASS = 33  # Fewer rows often need only the granules that the indexes find near them.
+_CROWDED = 300  # With more granules in a neighbourhood, counting whole boxes beats measuring each pair.
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Granules that have labelled members, and those members by class."""
+
+    granules: Granules
+    members: Tally
+    cones: tuple[Tally, ...]
+    """Their stored neighbours by class, themselves included."""
+
+    @classmethod
+    def among(cls, store: Store, some: Granules) -> "Labelled":
+        members, cones = granules.read_counts(store, some, Classes.of(store))
+        rows, members = members.where(members.columns > 0).compact()
+        if len(rows) < len(some):
+            some, cones = some.take(rows), tuple(cone.take(rows) for cone in cones)
+        return cls(some, members, cones)
+
+    @property
+    def points(self) -> np.ndarray:
+        return self.granules.points
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return self.members.totals(len(self.granules))
+
+
+class Evidence(NamedTuple):
+    """For each of some rows: the objects that it is judged on, by class, in each cone."""
+
+    cones: Sequence[Tally]
+    widened: np.ndarray
+    stranded: np.ndarray
+    """Has too few neighbours, and a category that no labelled object has, so that nothing is like it."""
+
+    @classmethod
+    def plain(cls, cones: Sequence[Tally], height: int) -> "Evidence":
+        return cls(cones, *np.zeros((2, height), bool))
+
+
+def nearness(space: Space) -> Metric:
+    """The distance by which a row is widened."""
+    return Metric(space.nominal, getattr(space.relation, "p", 2))
+
+
+def neighbors(space: Space, points: np.ndarray, labelled: Labelled) -> list[Tally]:
+    """The points' labelled neighbours in each cone."""
+    if space.relation.partitions:
+        distinct, rows = granules.of_points(points)
+        found = labelled.granules.find(distinct)[rows]
+        return [labelled.members.take(found[found >= 0]).spread(np.flatnonzero(found >= 0))]
+    rule, (targets, sources) = space.rule, comparable(space, points, labelled.points)
+    cones = ((Cloud(rule.place(side, cone)) for side in (targets, sources)) for cone in range(space.relation.cones))
+    return [search(rule, xs, ys, labelled.members).sums for xs, ys in cones]
+
+
+def comparable(space: Space, targets: np.ndarray, sources: np.ndarray) -> Sequence[np.ndarray]:
+    if space.width == len(space.attributes):
+        return targets, sources
+    return np.split(space.comparable(np.concatenate([targets, sources])), [len(targets)])
+
+
+def gather(store: Store, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled]:
+    """The evidence for new points, and at least the granules that it comes from."""
+    space, height = store.definition.space, len(rows)
+    widens = min_neighbors > 0 and space.relation.measures_distance
+    needs_all = widens and height >= _FEWEST_FOR_ONE_PASS
+    labelled = Labelled.among(store, granules.read_all(store) if needs_all else granules.read_near(store, rows))
+    if needs_all and _is_one_pass(store):
+        request = _nearest(labelled, min_neighbors)._replace(radii=[space.relation.radius * TIE_RULE])  # type: ignore[attr-defined]
+        own, beyond = survey(nearness(space), rows.points, labelled.points, request).rings
+        return widen(own, own + beyond, min_neighbors, unseen(space, rows.points, labelled).any(axis=1)), labelled
+    cones = neighbors(space, rows.points, labelled)
+    short = np.flatnonzero(cones[0].totals(height) < min_neighbors)
+    if not widens or len(short) == 0:
+        return Evidence.plain(cones, height), labelled
+    if not needs_all and space.indexed:
+        labelled = Labelled.among(store, granules.read_all(store))
+    wide = nearest(space, rows.points[short], labelled, min_neighbors).spread(short)
+    return widen(cones[0], wide, min_neighbors, unseen(space, rows.points, labelled).any(axis=1)), labelled
+
+
+def nearest(space: Space, points: np.ndarray, labelled: Labelled, count: int) -> Tally:
+    """The classes of each point's `count` nearest labelled objects, with any that tie for last."""
+    return survey(nearness(space), points, labelled.points, _nearest(labelled, count)).rings[0]
+
+
+def widen(own: Tally, wide: Tally, min_neighbors: int, is_strange: np.ndarray) -> Evidence:
+    """Put `wide` in the place of `own` for the rows that have too few neighbours, and no unseen category."""
+    height = len(is_strange)
+    short = own.totals(height) < min_neighbors
+    widened = short & ~is_strange & (wide.totals(height) > 0)
+    return Evidence([own.where(~widened[own.rows]) + wide.where(widened[wide.rows])], widened, short & is_strange)
+
+
+def unseen(space: Space, points: np.ndarray, labelled: Labelled, besides: int = 0) -> np.ndarray:
+    """[row, nominal attribute]: whether no labelled object has that category, `besides` so many."""
+    coordinates = np.flatnonzero(space.nominal)
+    result = np.zeros((len(points), len(coordinates)), bool)
+    for number, coordinate in enumerate(coordinates):
+        codes, held = points[:, coordinate], labelled.points[:, coordinate]
+        rows, present = np.flatnonzero(np.isfinite(codes)), np.isfinite(held)
+        holders = np.append(np.bincount(held[present].astype(int), labelled.sizes[present]), 0)
+        result[rows, number] = holders[np.clip(codes[rows].astype(int), -1, len(holders) - 1)] <= besides
+    return result
+
+
+def _nearest(labelled: Labelled, count: int) -> Request:
+    return Request(min(count, int(labelled.sizes.sum())), labelled.members, TIE_RULE)
+
+
+def _is_one_pass(store: Store) -> bool:
+    """Whether the neighbours are just the objects within the radius by `nearness`, and few enough to measure."""
+    space, totals = store.definition.space, store.totals
+    relation = space.relation
+    if not isinstance(relation, Neighborhood) or totals.pairs * totals.granules > _CROWDED * totals.objects**2:
+        return False
+    can_mismatch = space.nominal.any() or not relation.missing_matches_all
+    return 1e-150 < (relation.radius or 0) * TIE_RULE < (1 if can_mismatch else np.inf)

@@ -1,0 +1,90 @@
+"""A quick test that rules out most far pairs under the Euclidean distance, for many attributes.
+
+`|x - y|² = |x|² + |y|² - 2 x·y` takes one single-precision multiply-add per attribute. Its rounding
+is allowed for, so that no near pair is ever ruled out, and what passes is measured in doubles.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from rsdb.kernels.lanes import WIDTH, broadcast
+from rsdb.kernels.metric import Metric
+from rsdb.kernels.tree import Tree
+
+GROUP = 4  # Targets that share each load of the sources. Their sums fill half of AVX-512's registers.
+FEWEST_ATTRIBUTES = 5
+_SINGLES = ir.VectorType(ir.FloatType(), WIDTH)
+
+
+class Screen(NamedTuple):
+    """Centred points as [leaf, attribute, lane], with one more row: the squared length, less its `margin`."""
+
+    targets: np.ndarray  # The attributes are multiplied by -2.
+    sources: np.ndarray
+    margin: float
+
+
+def prepare(metric: Metric, caps: np.ndarray, targets: Tree, sources: Tree) -> Screen:
+    """An empty screen, unless all coordinates are numbers whose squares single precision holds."""
+    boxes = [*targets.branches, *sources.branches]
+    are_numbers = np.isinf(caps).all() and all((abs(side) < 1e15).all() for side in boxes)
+    if not (metric.p == 2 and len(caps) >= FEWEST_ATTRIBUTES and are_numbers):
+        return Screen(np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.float32), 0.0)
+    centre = sources.points[:, :, 0].mean(axis=0)[:, None]
+    margin = 4 * (len(caps) + 8) * 2.0**-24  # Twice what the roundings can come to, as a share of the squares.
+    xs, ys = (_singles(tree.points, centre, margin) for tree in (targets, sources))
+    xs[:, :-1] *= -2
+    return Screen(xs, ys, margin)
+
+
+def _singles(blocks: np.ndarray, centre: np.ndarray, margin: float) -> np.ndarray:
+    leaves, width, _ = blocks.shape
+    spare = np.empty((leaves * (width + 1) + 1) * WIDTH, np.float32)
+    start = -spare.ctypes.data % 64 // 4  # On a cache line.
+    singles = spare[start : start - WIDTH].reshape(leaves, width + 1, WIDTH)
+    centred = np.subtract(blocks, centre, out=singles[:, :-1], casting="same_kind")
+    singles[:, -1] = np.einsum("bjl,bjl->bl", centred, centred) * np.float32(1 - margin)
+    return singles
+
+
+@intrinsic
+def passing(_: Any, targets: Any, leaf: Any, group: Any, sources: Any, source_leaf: Any, limits: Any, out: Any) -> Any:
+    """For each lane `group[i]` of a leaf: in `out[i]`, the sources whose squared distance may be within its limit."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        xs, group, ys, limits, out = (
+            context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 2, 3, 5, 6)
+        )
+        index, rows = ir.IntType(64), builder.extract_value(ys.shape, 1)
+        width = builder.sub(rows, index(1))
+        lanes = [builder.load(builder.gep(group.data, [index(i)])) for i in range(GROUP)]
+
+        def row(array: Any, block: Any, j: Any) -> Any:
+            return builder.gep(array.data, [builder.mul(builder.add(builder.mul(block, rows), j), index(WIDTH))])
+
+        def target(j: Any, lane: Any) -> Any:
+            return builder.load(builder.gep(row(xs, values[1], j), [lane]))
+
+        def source(j: Any) -> Any:
+            return builder.load(builder.bitcast(row(ys, values[4], j), _SINGLES.as_pointer()), align=4)
+
+        kind = ir.FunctionType(_SINGLES, [_SINGLES] * 3)
+        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
+        sums = [cgutils.alloca_once_value(builder, source(width)) for _ in lanes]
+        with cgutils.for_range(builder, width) as loop:
+            column = source(loop.index)
+            for lane, total in zip(lanes, sums, strict=True):
+                factor = broadcast(builder, target(loop.index, lane))
+                builder.store(builder.call(multiply_add, [factor, column, builder.load(total)]), total)
+        for i, (lane, total) in enumerate(zip(lanes, sums, strict=True)):
+            limit = builder.fptrunc(builder.load(builder.gep(limits.data, [lane])), ir.FloatType())
+            room = broadcast(builder, builder.fsub(limit, target(width, lane)))
+            passes = builder.fcmp_ordered("<=", builder.load(total), room)
+            builder.store(builder.bitcast(passes, index), builder.gep(out.data, [index(i)]))
+
+    return types.none(targets, types.int64, group, sources, types.int64, limits, out), generate

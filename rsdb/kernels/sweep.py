@@ -1,0 +1,215 @@
+"""The compiled nearest-neighbour kernel: each leaf of targets against a tree of sources.
+
+A target first visits the leaf that it is closest to, which makes its bound nearly final. Then the
+64 targets sweep the tree together. Vector tests only rule pairs out; `measure` alone decides.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rsdb.kernels.compiler import kernel
+from rsdb.kernels.lanes import WIDTH, bits, larger, least, load, lowest_bit, smaller, zeros
+from rsdb.kernels.screen import GROUP, Screen, passing
+from rsdb.kernels.tally import Tally
+from rsdb.kernels.traversal import first_lanes
+from rsdb.kernels.tree import LEAF, Tree
+
+_ROUNDING = 1 + 1e-11
+_UNDERFLOW = 1e-30  # Squares below this are lost in single precision.
+
+
+class Job(NamedTuple):
+    targets: np.ndarray
+    sources: np.ndarray
+    caps: np.ndarray
+    p: float
+    spared: int
+    slack: float
+    radii: np.ndarray
+    starts: np.ndarray  # The sources' weights, as compressed rows.
+    columns: np.ndarray
+    counts: np.ndarray
+
+
+def compressed(weights: Tally | None, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if weights is None:
+        return np.arange(height + 1), np.zeros(height, np.int16), np.ones(height, np.int32)
+    return weights.starts(height), weights.columns.astype(np.int16), weights.counts.astype(np.int32)
+
+
+@kernel
+def sweep(
+    targets: Tree,
+    sources: Tree,
+    screen: Screen,
+    job: Job,
+    first_leaf: int,
+    heaps: np.ndarray,
+    sums: np.ndarray,
+    noted: np.ndarray,
+    noted_distances: np.ndarray,
+) -> bool:
+    """Fill each target's max-heap of its smallest distances, and its `sums[ring, target, column]`.
+
+    Pairs that may be among the nearest wait in `noted`. Returns False if that is too short.
+    """
+    x_rows, y_rows, caps, p, spared, slack, radii, starts, columns, counts = job
+    xs, ys, leaves, branches, y_order = targets.points, sources.points, sources.leaves, sources.branches, sources.order
+    x_singles, y_singles, margin = screen
+    width, count, floor = len(caps), heaps.shape[1], radii[-1] if len(radii) else -1.0
+    bounds, limits = np.empty(LEAF), np.zeros(LEAF)  # A limit is a bound in the units of the vector tests.
+    group, masks, gaps = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(width)
+    visited, homes = np.zeros(len(ys), np.int64), np.empty(LEAF, np.int64)
+    # The vector tests take a norm that is never above that of order p: they sum gaps or squares, or count gaps.
+    squares, counting = 1 < p <= 2, p > 2
+
+    def grown(total: Any, gap: Any, j: int, limit: Any) -> Any:
+        size = smaller(larger(gap, 0.0), caps[j])
+        return total + size * size if squares else total + (size > limit) if counting else total + size
+
+    def within(total: Any, limit: Any) -> int:
+        return bits(total <= spared) if counting else bits(total <= limit)
+
+    def near_box(leaf: int, lows: np.ndarray, highs: np.ndarray, box: int) -> int:
+        """The targets of a leaf that may have a near source in a box."""
+        total, limit = zeros(), load(limits, 0)
+        for j in range(width):
+            x, low, high = (
+                load(xs, leaf * width + j),
+                lows[box // WIDTH, j, box % WIDTH],
+                highs[box // WIDTH, j, box % WIDTH],
+            )
+            total = grown(total, larger(low - x, x - high), j, limit)
+        return within(total, limit)
+
+    def closest_box(row: int, lows: np.ndarray, highs: np.ndarray, first: int, last: int) -> int:
+        """Of some blocks of boxes, the one that a target is closest to."""
+        best, shortest = first * WIDTH, np.inf
+        for block in range(first, last):
+            total = zeros()
+            for j in range(width):
+                gap = larger(
+                    load(lows, block * width + j) - x_rows[row, j], x_rows[row, j] - load(highs, block * width + j)
+                )
+                total = total + smaller(larger(gap, 0.0), caps[j])
+            lowest = least(total)
+            if lowest < shortest:
+                best, shortest = block * WIDTH + lowest_bit(bits(total <= lowest)), lowest
+        return best
+
+    def near_points(row: int, source_leaf: int, limit: float) -> int:
+        total = zeros()
+        for j in range(width):
+            total = grown(total, abs(load(ys, source_leaf * width + j) - x_rows[row, j]), j, limit)
+            if j % 8 == 7 and not within(total, limit):
+                break
+        return within(total, limit)
+
+    def measure(row: int, source: int) -> float:
+        total = 0.0
+        for j in range(width):
+            gap = abs(y_rows[source, j] - x_rows[row, j])
+            gap = min(gap, caps[j]) if gap == gap else 0.0
+            gaps[j] = gap
+            total = total + gap * gap if p == 2 else total + gap if p == 1 else max(total, gap)
+        return np.sqrt(total) if p == 2 else total if p == 1 else _from_largest(gaps, total, p, spared)
+
+    def tighten(target: int, lane: int) -> None:
+        bound = max(heaps[target, 0] * slack if count else -1.0, floor)
+        bounds[lane] = bound
+        limits[lane] = bound * bound * (_ROUNDING + margin) + _UNDERFLOW if squares else bound * _ROUNDING
+
+    def push(target: int, distance: float) -> None:
+        """Replace the largest of a heap."""
+        place = 0
+        while 2 * place + 1 < count:
+            child = 2 * place + 1
+            child += child + 1 < count and heaps[target, min(child + 1, count - 1)] > heaps[target, child]
+            if heaps[target, child] <= distance:
+                break
+            heaps[target, place], place = heaps[target, child], child
+        heaps[target, place] = distance
+
+    def credit(ring: int, target: int, source: int) -> None:
+        for entry in range(starts[source], starts[source + 1]):
+            sums[ring, target, columns[entry]] += counts[entry]
+
+    for first in range(0, len(heaps), LEAF):
+        leaf, lanes, notes = first_leaf + first // LEAF, min(LEAF, len(heaps) - first), 0
+        for lane in range(lanes):
+            tighten(first + lane, lane)
+            row = targets.order[leaf * LEAF + lane]
+            branch = closest_box(row, branches.low, branches.high, 0, len(branches.low))
+            homes[lane] = closest_box(row, leaves.low, leaves.high, branch, branch + 1)
+            visited[homes[lane]] |= 1 << lane
+        step = -lanes  # Below 0, each target visits its home; from there on, steps are leaves.
+        while step < len(ys):
+            if step < 0:
+                source_leaf, chosen = homes[step + lanes], 1 << step + lanes
+            elif step % WIDTH == 0 and not near_box(leaf, branches.low, branches.high, step // WIDTH) & first_lanes(
+                lanes
+            ):
+                step += WIDTH
+                continue
+            else:
+                source_leaf = step
+                chosen = near_box(leaf, leaves.low, leaves.high, step) & first_lanes(lanes) & ~visited[step]
+            step += 1
+            while chosen:
+                taken = 0
+                for i in range(GROUP):  # A short group repeats its first lane.
+                    group[i] = lowest_bit(chosen) if chosen else group[0]
+                    taken += chosen != 0
+                    chosen &= chosen - 1
+                if len(y_singles):
+                    passing(x_singles, leaf, group, y_singles, source_leaf, limits, masks)
+                    if not masks[0] | masks[1] | masks[2] | masks[3]:
+                        continue
+                for i in range(taken):
+                    lane = group[i]
+                    target, row = first + lane, targets.order[leaf * LEAF + lane]
+                    near = masks[i] if len(y_singles) else near_points(row, source_leaf, limits[lane])
+                    near &= first_lanes(len(y_order) - source_leaf * LEAF)
+                    while near:
+                        source = y_order[source_leaf * LEAF + lowest_bit(near)]
+                        near &= near - 1
+                        distance = measure(row, source)
+                        if distance > bounds[lane]:
+                            continue
+                        if distance <= floor:
+                            ring = 0
+                            for radius in radii:
+                                ring += radius < distance
+                            credit(ring, target, source)
+                        elif len(sums):
+                            if notes == len(noted):
+                                return False
+                            noted[notes], noted_distances[notes] = source * LEAF + lane, distance
+                            notes += 1
+                        if count and distance < heaps[target, 0] and heaps[target, 0] * slack > floor:
+                            for entry in range(starts[source], starts[source + 1]):
+                                for _ in range(min(counts[entry], count)):
+                                    if distance < heaps[target, 0]:
+                                        push(target, distance)
+                            tighten(target, lane)
+        for note in range(notes):
+            if noted_distances[note] <= bounds[noted[note] % LEAF]:
+                credit(len(radii), first + noted[note] % LEAF, noted[note] // LEAF)
+        for lane in range(lanes):
+            visited[homes[lane]] = 0
+    return True
+
+
+@kernel
+def _from_largest(gaps: np.ndarray, largest: float, p: float, spared: int) -> float:
+    """The distance for the orders that start from the largest gap, as in `Metric.lengths`."""
+    for _ in range(spared):
+        gaps[gaps.argmax()] = 0.0
+        largest = gaps.max()
+    if p == np.inf or largest == 0:
+        return largest
+    total = 0.0
+    for gap in gaps:
+        total += (gap / largest) ** p
+    return largest * total ** (1 / p)
