@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.lanes import WIDTH, bits, larger, least, load, lowest_bit, smaller, zeros
+from rsdb.kernels.lanes import WIDTH, bits, larger, least, load, lowest_bit, lesser, zeros
 from rsdb.kernels.screen import GROUP, Screen, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.traversal import first_lanes
@@ -65,7 +65,7 @@ def sweep(
     squares, counting = 1 < p <= 2, p > 2
 
     def grown(total: Any, gap: Any, j: int, limit: Any) -> Any:
-        size = smaller(larger(gap, 0.0), caps[j])
+        size = lesser(larger(gap, 0.0), caps[j])
         return total + size * size if squares else total + (size > limit) if counting else total + size
 
     def within(total: Any, limit: Any) -> int:
@@ -92,7 +92,7 @@ def sweep(
                 gap = larger(
                     load(lows, block * width + j) - x_rows[row, j], x_rows[row, j] - load(highs, block * width + j)
                 )
-                total = total + smaller(larger(gap, 0.0), caps[j])
+                total = total + lesser(larger(gap, 0.0), caps[j])
             lowest = least(total)
             if lowest < shortest:
                 best, shortest = block * WIDTH + lowest_bit(bits(total <= lowest)), lowest
