@@ -60,7 +60,7 @@ def test_explain(world):
         neighbors = {key: (cls, where, differs) for key, cls, where, differs in found.neighbors.fetchall()}
         assert neighbors.keys() == expected.neighbors.keys()
         for key, (cls, where, differs) in neighbors.items():
-            assert (cls, where, set(differs)) == pytest.approx(expected.neighbors[key])
+            assert (cls, pytest.approx(where), set(differs)) == expected.neighbors[key]
         counts = {cls: (region, support, size) for cls, region, _, support, size, *_ in found.counts.fetchall()}
         assert counts == expected.counts
         assert str(found).startswith("Decided" if found.decision else "Deferred")

@@ -93,7 +93,7 @@ def gather(store: Store, rows: Granules, min_neighbors: int) -> tuple[Evidence, 
     if needs_all and _is_one_pass(store):
         request = _nearest(labelled, min_neighbors)._replace(radii=[space.relation.radius * TIE_RULE])  # type: ignore[attr-defined]
         own, beyond = survey(nearness(space), rows.points, labelled.points, request).rings
-        return widen(own, own + beyond, min_neighbors, unseen(space, rows.points, labelled).any(axis=1)), labelled
+        return widen(own, own + beyond, min_neighbors, unseen(space, rows.points, labelled)), labelled
     cones = neighbors(space, rows.points, labelled)
     short = np.flatnonzero(cones[0].totals(height) < min_neighbors)
     if not widens or len(short) == 0:
@@ -101,7 +101,7 @@ def gather(store: Store, rows: Granules, min_neighbors: int) -> tuple[Evidence, 
     if not needs_all and space.indexed:
         labelled = Labelled.among(store, granules.read_all(store))
     wide = nearest(space, rows.points[short], labelled, min_neighbors).spread(short)
-    return widen(cones[0], wide, min_neighbors, unseen(space, rows.points, labelled).any(axis=1)), labelled
+    return widen(cones[0], wide, min_neighbors, unseen(space, rows.points, labelled)), labelled
 
 
 def nearest(space: Space, points: np.ndarray, labelled: Labelled, count: int) -> Tally:
@@ -109,9 +109,9 @@ def nearest(space: Space, points: np.ndarray, labelled: Labelled, count: int) ->
     return survey(nearness(space), points, labelled.points, _nearest(labelled, count)).rings[0]
 
 
-def widen(own: Tally, wide: Tally, min_neighbors: int, is_strange: np.ndarray) -> Evidence:
+def widen(own: Tally, wide: Tally, min_neighbors: int, is_unseen: np.ndarray) -> Evidence:
     """Put `wide` in the place of `own` for the rows that have too few neighbours, and no unseen category."""
-    height = len(is_strange)
+    height, is_strange = len(is_unseen), is_unseen.any(axis=1)
     short = own.totals(height) < min_neighbors
     widened = short & ~is_strange & (wide.totals(height) > 0)
     return Evidence([own.where(~widened[own.rows]) + wide.where(widened[wide.rows])], widened, short & is_strange)

@@ -51,9 +51,9 @@ class Trials:
             return [Evidence.plain(list(map(self._others, cones)), len(self.truth)) for cones in alternatives]
         short = np.flatnonzero(alternatives[0][0].totals(len(self.granules)) <= self.min_neighbors)
         wide = evidence.nearest(self.space, self.points[short], self.labelled, self.min_neighbors + 1).spread(short)
-        is_strange = evidence.unseen(self.space, self.points, self.labelled, besides=1).any(axis=1)[self._rows]
+        is_unseen = evidence.unseen(self.space, self.points, self.labelled, besides=1)[self._rows]
         wide = self._others(wide)
-        return [evidence.widen(self._others(own), wide, self.min_neighbors, is_strange) for (own,) in alternatives]
+        return [evidence.widen(self._others(own), wide, self.min_neighbors, is_unseen) for (own,) in alternatives]
 
     def decisions(self, definition: Definition, found: Evidence) -> np.ndarray:
         """The place of the class that each trial is decided as, or 0."""

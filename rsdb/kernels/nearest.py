@@ -19,13 +19,13 @@ _WORK_PER_TASK = 16_000_000_000
 
 
 class Request(NamedTuple):
-    """The `count` nearest sources, with all that are within `slack` times the last one's distance.
+    """The `k` nearest sources, with all that are within `slack` times the last one's distance.
 
     A source counts as often as its weights sum to. With no weights it counts once, and only
     distances are found. `radii` ascend.
     """
 
-    count: int
+    k: int
     weights: Tally | None = None
     slack: float = 1.0
     radii: Sequence[float] = ()
@@ -41,7 +41,7 @@ class Survey(NamedTuple):
 def survey(metric: Metric, targets: np.ndarray, sources: np.ndarray, request: Request) -> Survey:
     """Look at each pair at most once, however many radii there are."""
     if len(targets) == 0 or len(sources) == 0:
-        return Survey(np.full((len(targets), request.count), metric.horizon), [EMPTY] * (len(request.radii) + 1))
+        return Survey(np.full((len(targets), request.k), metric.horizon), [EMPTY] * (len(request.radii) + 1))
     placed = metric.place(targets, sources)
     work = len(targets) * len(sources) * (targets.shape[1] + 2) * _WORK_PER_GAP
     is_loaded = "rsdb.kernels.sweep" in sys.modules
@@ -97,7 +97,8 @@ def _in_kernel(
     sides = [np.require(side, np.float64, ["C", "W"]) for side in (targets, sources)]
     xs, ys = search.in_threads(lambda side: tree.build(side, sort=len(targets) >= _FEWEST_TO_SORT), sides)
     job = sweep.Job(
-        *sides,
+        sides[0],
+        sides[1],
         caps,
         float(metric.p),
         int(metric.spared),

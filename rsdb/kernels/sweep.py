@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.lanes import WIDTH, bits, larger, least, load, lowest_bit, lesser, zeros
+from rsdb.kernels.lanes import WIDTH, bits, larger, least, lesser, load, lowest_bit, zeros
 from rsdb.kernels.screen import GROUP, Screen, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.traversal import first_lanes

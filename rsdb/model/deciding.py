@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,9 +113,9 @@ class Deciding(Upkeep):
 
     @contextmanager
     def _snapshot(self) -> Iterator[Store]:
-        """The model, fresh, for several reads that must agree. A refusal leaves an open transaction usable."""
+        """The model, fresh, for several reads that must agree."""
         self._fresh()
-        with nullcontext() if self._session.in_transaction else self._session.transaction():
+        with self._session.snapshot():
             yield self._stored()
 
 

@@ -127,6 +127,19 @@ class Transactions:
         if not joined:
             self.commit()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """For reads that must agree with each other. Unlike a transaction, it waits for no other thread's."""
+        with self.turn():
+            if self.in_transaction:
+                yield
+                return
+            try:
+                self.connection.begin()
+                yield
+            finally:
+                self.connection.rollback()
+
     def atomically(self, work: Callable[[], T]) -> T:
         """Do the work in a transaction. If that is its own, and loses to another connection's, start over."""
         with self.turn():
