@@ -1,5 +1,6 @@
 """How long small commands take, whole, against importing the libraries that any such tool needs."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import harness
 
 import rsdb
 
-ROWS, RUNS = 20_000, 9
+ROWS, RUNS = 20_000, 12
 
 
 def main() -> None:
@@ -24,19 +25,22 @@ def main() -> None:
             for run in range(RUNS):
                 db.sql(f"FROM new LIMIT 10 OFFSET {10 * run}").write_csv(f"{folder}/{run}.csv")
 
+        # With its bytecode cached, as pip installs it. The first round fills the cache, and is not counted.
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+
         def python(*arguments: object) -> float:
             command = [sys.executable, *map(str, arguments)]
-            return harness.seconds(lambda: subprocess.run(command, check=True, capture_output=True, cwd=folder))
+            return harness.seconds(lambda: subprocess.run(command, check=True, capture_output=True, env=environment))
 
         rounds = [  # In turns, so that a busy moment slows all three.
             (
                 python("-c", "import duckdb, numpy, typer"),
                 python("-m", "rsdb", "summary", path, "loans"),
-                python("-m", "rsdb", "insert", path, "loans", f"{run}.csv"),
+                python("-m", "rsdb", "insert", path, "loans", f"{folder}/{run}.csv"),
             )
             for run in range(RUNS)
         ]
-    imports, summary, insert = map(statistics.median, zip(*rounds, strict=True))
+    imports, summary, insert = map(statistics.median, zip(*rounds[1:], strict=True))
     harness.within("`rsdb summary`", summary, imports, 2)
     harness.within("`rsdb insert`, ten rows", insert, imports, 3)
 

@@ -1,5 +1,6 @@
 """Registers commands, expands their shared flags, and turns failures into exit statuses."""
 
+import gc
 import inspect
 import sys
 import warnings
@@ -43,10 +44,12 @@ def counted(number: int, noun: str) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command line, and exit with its status."""
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments is None:
+        arguments = sys.argv[1:]
+        gc.freeze()  # Searching all that was imported for garbage would take a tenth of a short command.
     # Typer takes milliseconds to prepare each command, so it gets only the one that is named.
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
-    application(names)(arguments, prog_name="rsdb")
+    application(names)(list(arguments), prog_name="rsdb")
 
 
 def application(names: Iterable[str]) -> typer.Typer:

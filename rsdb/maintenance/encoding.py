@@ -16,6 +16,8 @@ from rsdb.state.store import Store
 from rsdb.storage import arrow
 from rsdb.storage.quoting import joined, literal, name
 
+_FEW_TEXTS = 500
+
 Refuse = Callable[[int, Attribute], NoReturn]
 """Raises the error for a flawed value, given its row and its attribute."""
 
@@ -99,7 +101,9 @@ def flawed(attribute: Attribute, found: list[str | None], row: str) -> UnfitErro
 def _factorize(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, np.ndarray]:
     """The distinct texts of all the columns, and the index of each value among them; -1 for NULL."""
     chunks = [chunk for column in columns for chunk in column.chunks if len(chunk)]
-    if not chunks:
-        return arrow.from_texts([]), np.empty(0, np.int64)
+    if sum(map(len, chunks)) <= _FEW_TEXTS:  # Spares a small command the import of pyarrow.compute.
+        texts = [text for chunk in chunks for text in chunk.to_pylist()]
+        index = {text: at for at, text in enumerate(dict.fromkeys(text for text in texts if text is not None))}
+        return arrow.from_texts(list(index)), np.array([index.get(text, -1) for text in texts], np.int64)
     encoded = pa.chunked_array(chunks).dictionary_encode().chunks
     return encoded[-1].dictionary, arrow.to_numpy(pa.chunked_array([chunk.indices for chunk in encoded]), -1)
