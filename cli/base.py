@@ -13,6 +13,8 @@ import typer
 
 import rsdb
 
+from . import interrupts
+
 Command = Callable[..., None]
 
 SECTIONS = ("Start", "Write", "Read", "Reduce", "Decide", "Maintain")
@@ -47,6 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         gc.freeze()  # Searching all that was imported for garbage would take a tenth of a short command.
+        interrupts.stop_queries_on_interrupt()
     # Typer takes milliseconds to prepare each command, so it gets only the one that is named.
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     application(names)(list(arguments), prog_name="rsdb")
@@ -106,7 +109,7 @@ def _reporting_failure(action: Callable[[], None]) -> None:
             warnings.showwarning = lambda message, *_: tell(f"Note: {message}")
             action()
     except BaseException as error:
-        if _was_interrupted(error):
+        if interrupts.is_cause_of(error):
             tell("Interrupted. A write that had not committed was rolled back.")
             raise typer.Exit(INTERRUPTED) from error
         is_expected = isinstance(error, rsdb.Error | duckdb.Error | OSError | MemoryError)
@@ -114,10 +117,3 @@ def _reporting_failure(action: Callable[[], None]) -> None:
             raise
         tell(f"Error: {str(error) or 'There is not enough memory.'}")
         raise typer.Exit(DIFFERENT if isinstance(error, rsdb.VerificationError) else FAILED) from error
-
-
-def _was_interrupted(error: BaseException | None) -> bool:
-    """DuckDB wraps Ctrl-C in an error of its own."""
-    while error is not None and not isinstance(error, KeyboardInterrupt):
-        error = error.__cause__ or error.__context__
-    return error is not None

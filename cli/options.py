@@ -17,6 +17,8 @@ import rsdb
 from rsdb.errors import ReadOnlyError
 from rsdb.storage.quoting import joined, name
 
+from . import interrupts
+
 if TYPE_CHECKING:
     from rsdb.output import Writer
 
@@ -93,7 +95,10 @@ class Location:
     def _connect(self, read_only: bool = False, may_create: bool = False) -> rsdb.Database:
         if not (may_create or self._file.exists()):
             raise rsdb.Error(f'There is no database "{self.path}".\nCheck the path, or make one with `rsdb load`.')
-        return rsdb.connect(self._file, read_only=read_only)
+        db = rsdb.connect(self._file, read_only=read_only)
+        db._session.connection.execute("SET enable_progress_bar = false")  # DuckDB would draw it among the data.
+        interrupts.databases.add(db)
+        return db
 
 
 def _is_current(db: rsdb.Database, model: str | None) -> bool:

@@ -1,6 +1,5 @@
 """`rsdb stream`: rows from a pipe that may never close."""
 
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +10,7 @@ import typer
 import rsdb
 from rsdb.rows import ReadOptions, batches
 
+from . import interrupts
 from .base import INTERRUPTED, command, counted, tell
 from .options import Location, ModelName, Output, Reading
 
@@ -46,7 +46,7 @@ def stream(
             try:
                 for batch in source:
                     _check_listener(writer)
-                    with lease.held() as db, _interrupt_deferred():
+                    with lease.held() as db, interrupts.deferred():  # Committed, counted and printed as one.
                         regions = db.model(model).stream(batch, allow_similar=reading.allow_similar)
                         rows += len(batch)
                         writer.write(scratch._session.as_relation(regions.to_arrow_table()))
@@ -63,25 +63,6 @@ def stream(
 def _check_listener(writer: "Writer") -> None:
     if writer.closed:
         raise rsdb.Error("Standard output was closed while rows were still coming.")
-
-
-@contextmanager
-def _interrupt_deferred() -> Iterator[None]:
-    """Hold a first Ctrl-C back until the block ends, so that a batch is committed, counted and printed as one."""
-    interrupted = False
-
-    def defer(*_: object) -> None:
-        nonlocal interrupted
-        interrupted = True
-        signal.signal(signal.SIGINT, previous)
-
-    previous = signal.signal(signal.SIGINT, defer)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    if interrupted:
-        raise KeyboardInterrupt
 
 
 class _Lease:

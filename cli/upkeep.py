@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import rsdb
+from rsdb.progress import progress
 
 from .base import command, tell
 from .options import AnyModel, Location, ModelName, flag
@@ -36,7 +37,8 @@ def verify(database: Location, model: AnyModel = None) -> None:
             tell("The database has no models.")
         for name in names:
             try:
-                db.model(name).verify()
+                with progress(f"Verifying {name}"):
+                    db.model(name).verify()
                 tell(f'Model "{name}" equals a fresh computation.')
             except rsdb.Error as error:
                 errors.append(error)

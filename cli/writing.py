@@ -8,6 +8,7 @@ import typer
 
 import rsdb
 from rsdb.maintenance.effects import may_write
+from rsdb.progress import progress
 from rsdb.storage.quoting import name
 
 from .base import command, counted, tell
@@ -33,7 +34,9 @@ def insert(database: Location, model: ModelName, file: RowsFile, reading: Readin
     Example: rsdb insert loans.duckdb loans today.csv
     """
     with database.writing() as db:
-        tell_change(db.model(model).insert(file, **reading.keywords))
+        with progress("Inserting"):
+            change = db.model(model).insert(file, **reading.keywords)
+        tell_change(change)
 
 
 @command("Write")
@@ -43,7 +46,9 @@ def upsert(database: Location, model: ModelName, file: RowsFile, reading: Readin
     Example: rsdb upsert loans.duckdb loans outcomes.csv
     """
     with database.writing() as db:
-        tell_change(db.model(model).upsert(file, **reading.keywords))
+        with progress("Upserting"):
+            change = db.model(model).upsert(file, **reading.keywords)
+        tell_change(change)
 
 
 @command("Write")
@@ -111,7 +116,8 @@ def sql(
         writer = output.writer(db)
         for model in () if only_reads else db.models():
             db.model(model).on_change(tell_change)
-        result = db.sql(query)
+        with progress("Running SQL"):
+            result = db.sql(query)
         if db._session.in_transaction:
             raise rsdb.Error("The SQL left a transaction open, so that was rolled back.\nEnd it with COMMIT.")
         if result is not None:

@@ -19,6 +19,6 @@ def kernel(function: Callable[..., Any]) -> Any:
 def ready(compiled: Any, *arguments: Any) -> Any:
     """The kernel, loaded or compiled for such arguments, with the wait shown on a terminal."""
     if not compiled.signatures:
-        with progress("Compiling a kernel (once per installation)"):
+        with progress("Preparing a kernel (compiled on first use)"):
             compiled.compile(tuple(map(numba.typeof, arguments)))
     return compiled
