@@ -16,6 +16,7 @@ import typer
 import rsdb
 from rsdb.errors import ReadOnlyError
 from rsdb.storage.quoting import joined, name
+from rsdb.storage.session import TIMEOUT
 
 from . import interrupts
 
@@ -59,6 +60,9 @@ class Location:
     """The database that a command names. Only `creating` makes a file."""
 
     path: Annotated[Path, typer.Argument(metavar="DB", help="The DuckDB file.")]
+    timeout: Annotated[
+        float | None, flag("Database", "SECONDS", f"How long ({TIMEOUT:g}) to wait for another process's lock.")
+    ] = None
 
     def reading(self, model: str | None = None, catch_up: bool = True) -> rsdb.Database:
         """Read-only, beside other readers, unless the model (by default, any) or the format is out of date."""
@@ -82,7 +86,8 @@ class Location:
             try:
                 yield db
             except BaseException:
-                db._session.rollback()
+                if db._session.in_transaction:
+                    db._session.rollback()
                 if is_new and not db.execute("SHOW ALL TABLES"):
                     db.close()
                     self._file.unlink(missing_ok=True)
@@ -95,7 +100,7 @@ class Location:
     def _connect(self, read_only: bool = False, may_create: bool = False) -> rsdb.Database:
         if not (may_create or self._file.exists()):
             raise rsdb.Error(f'There is no database "{self.path}".\nCheck the path, or make one with `rsdb load`.')
-        db = rsdb.connect(self._file, read_only=read_only)
+        db = rsdb.connect(self._file, read_only=read_only, timeout=TIMEOUT if self.timeout is None else self.timeout)
         db._session.connection.execute("SET enable_progress_bar = false")  # DuckDB would draw it among the data.
         interrupts.databases.add(db)
         return db

@@ -1,8 +1,10 @@
 """`rsdb stream`: rows from a pipe that may never close."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -77,6 +79,8 @@ class _Lease:
     def held(self) -> Iterator[rsdb.Database]:
         self._stop_timer()
         self._db = self._db or self._location.writing()
+        if self._location.timeout is None:  # A running stream outwaits the readers that it has let in.
+            self._location = replace(self._location, timeout=math.inf)
         yield self._db
         self._timer = threading.Timer(_IDLE_SECONDS, self._release)
         self._timer.start()
