@@ -3,6 +3,7 @@
 import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from weakref import WeakSet
@@ -10,6 +11,8 @@ from weakref import WeakSet
 import duckdb
 
 import rsdb
+
+_PATIENCE_SECONDS = 0.25
 
 databases: WeakSet[rsdb.Database] = WeakSet()
 
@@ -21,7 +24,9 @@ def stop_queries_on_interrupt() -> None:
     signal.set_wakeup_fd(signals[1].fileno())
 
     def watch() -> None:
-        while signals[0].recv(1):
+        signals[0].recv(1)
+        while True:  # Until the command has ended, since DuckDB can miss a single request.
+            time.sleep(_PATIENCE_SECONDS)
             for db in list(databases) if signal.getsignal(signal.SIGINT) is signal.default_int_handler else ():
                 with suppress(duckdb.Error):  # It is closed.
                     db._session.connection.interrupt()

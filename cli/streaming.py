@@ -53,10 +53,10 @@ def stream(
                         rows += len(batch)
                         writer.write(scratch._session.as_relation(regions.to_arrow_table()))
             except (rsdb.Error, OSError, KeyboardInterrupt) as error:
-                if not rows and not isinstance(error, KeyboardInterrupt):
+                if not rows and not interrupts.is_cause_of(error):
                     raise rsdb.Error(f"{error}\n0 rows went in.") from error
                 stop = error  # The committed rows' regions cannot be had again, so the output is still completed.
-    if stop is None or isinstance(stop, KeyboardInterrupt):
+    if stop is None or interrupts.is_cause_of(stop):
         tell(f"{'Interrupted. ' if stop else ''}{counted(rows, 'row')} went in.")
         raise typer.Exit(INTERRUPTED if stop else 0)
     raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, and stay committed. No later row did.")

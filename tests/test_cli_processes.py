@@ -21,13 +21,18 @@ def folder(tmp_path, monkeypatch):
     make_loans()
 
 
+def heed_ctrl_c():
+    """A shell's background job, as this test run may be, passes on that it ignores the signal."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def start():
     """Like `spawn`, and nothing outlives the test."""
     started = []
 
     def start(line, **streams):
-        started.append(spawn(line, **streams))
+        started.append(spawn(line, preexec_fn=heed_ctrl_c, **streams))
         return started[-1]
 
     yield start
