@@ -18,7 +18,7 @@ from . import interrupts
 Command = Callable[..., None]
 
 SECTIONS = ("Start", "Write", "Read", "Reduce", "Decide", "Maintain")
-FAILED, DIFFERENT, INTERRUPTED = 1, 3, 130
+FAILED, DIFFERENT = 1, 3
 COMMANDS: dict[str, tuple[str, Command]] = {}
 
 
@@ -110,8 +110,8 @@ def _reporting_failure(action: Callable[[], None]) -> None:
             action()
     except BaseException as error:
         if interrupts.is_cause_of(error):
-            tell("Interrupted. A write that had not committed was rolled back.")
-            raise typer.Exit(INTERRUPTED) from error
+            tell(interrupts.MESSAGE)
+            raise typer.Exit(interrupts.STATUS) from error
         is_expected = isinstance(error, rsdb.Error | duckdb.Error | OSError | MemoryError)
         if not is_expected or isinstance(error, BrokenPipeError):  # Typer is quiet about a closed pipe.
             raise

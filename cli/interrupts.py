@@ -1,7 +1,9 @@
 """Ctrl-C: it stops a query at once, and never splits what must be done whole."""
 
+import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -12,7 +14,8 @@ import duckdb
 
 import rsdb
 
-_PATIENCE_SECONDS = 0.25
+STATUS, MESSAGE = 130, "Interrupted. A write that had not committed was rolled back."
+_REQUESTS, _PAUSE_SECONDS = 12, 0.25
 
 databases: WeakSet[rsdb.Database] = WeakSet()
 
@@ -25,11 +28,16 @@ def stop_queries_on_interrupt() -> None:
 
     def watch() -> None:
         signals[0].recv(1)
-        while True:  # Until the command has ended, since DuckDB can miss a single request.
-            time.sleep(_PATIENCE_SECONDS)
-            for db in list(databases) if signal.getsignal(signal.SIGINT) is signal.default_int_handler else ():
+        for _ in range(_REQUESTS):
+            time.sleep(_PAUSE_SECONDS)
+            while signal.getsignal(signal.SIGINT) is not signal.default_int_handler:  # It is deferred.
+                time.sleep(_PAUSE_SECONDS)
+            for db in list(databases):
                 with suppress(duckdb.Error):  # It is closed.
                     db._session.connection.interrupt()
+        # DuckDB can lose a request to stop for good. Its files survive an exit at any moment.
+        print("\x1b[?25h\n" * sys.stderr.isatty() + MESSAGE, file=sys.stderr, flush=True)  # Gives the cursor back.
+        os._exit(STATUS)
 
     threading.Thread(target=watch, daemon=True).start()
 

@@ -13,7 +13,7 @@ import rsdb
 from rsdb.rows import ReadOptions, batches
 
 from . import interrupts
-from .base import INTERRUPTED, command, counted, tell
+from .base import command, counted, tell
 from .options import Location, ModelName, Output, Reading
 
 if TYPE_CHECKING:
@@ -56,10 +56,10 @@ def stream(
                 if not rows and not interrupts.is_cause_of(error):
                     raise rsdb.Error(f"{error}\n0 rows went in.") from error
                 stop = error  # The committed rows' regions cannot be had again, so the output is still completed.
-    if stop is None or interrupts.is_cause_of(stop):
-        tell(f"{'Interrupted. ' if stop else ''}{counted(rows, 'row')} went in.")
-        raise typer.Exit(INTERRUPTED if stop else 0)
-    raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, and stay committed. No later row did.")
+        if stop is None or interrupts.is_cause_of(stop):
+            tell(f"{'Interrupted. ' if stop else ''}{counted(rows, 'row')} went in.")
+            raise typer.Exit(interrupts.STATUS if stop else 0)
+        raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, and stay committed. No later row did.")
 
 
 def _check_listener(writer: "Writer") -> None:
