@@ -46,6 +46,16 @@ def locate(known: np.ndarray, known_digest: np.ndarray, points: np.ndarray, dige
     return np.append(alike, -1)[np.minimum(place, len(alike))]
 
 
+def ranks(points: np.ndarray) -> np.ndarray:
+    """Each value's rank among the distinct ones of its column. NaN stays NaN."""
+    columns = points.T.copy()
+    for column in columns:
+        order = np.argsort(np.nan_to_num(column, nan=np.inf))  # NumPy sorts much more slowly around NaN.
+        ordered = column[order]
+        column[order] = np.cumsum(np.append(False, ordered[1:] > ordered[:-1])) + 0 * ordered
+    return columns.T
+
+
 def _among(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """A mask that holds at least the values that are wanted: a one-probe Bloom filter."""
     shift = np.uint64(64 - min(len(wanted).bit_length() + 6, 26))

@@ -1,4 +1,4 @@
-"""64 doubles as one Numba value, which stays in vector registers.
+"""64 numbers as one Numba value, which stays in vector registers.
 
 Left to itself, the compiler vectorises a loop over a leaf only some of the time. With `Lanes` the
 kernel says so outright, and a penalty that was written for NumPy arrays compiles unchanged.
@@ -17,20 +17,24 @@ from rsdb.kernels.rule import or_zero
 
 WIDTH = 64
 _DOUBLES, _FLAGS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
-_ZEROS = ir.Constant(_DOUBLES, None)
 
 
 class Vector(types.Type):
-    """`Lanes`, or the `Mask` that comparing them gives. In arithmetic a mask counts as 0 or 1."""
+    """Lanes of one floating-point type, or the mask that comparing them gives, which counts as 0 or 1."""
+
+    def __init__(self, number: Any, is_mask: bool = False) -> None:
+        self.number, self.is_mask = number, is_mask
+        super().__init__(f"{'Mask' if is_mask else 'Lanes'}[{number}]")
 
 
-Lanes, Mask = Vector("Lanes"), Vector("Mask")
+Lanes = Vector(types.float64)
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, _DOUBLES if kind == Lanes else _FLAGS)
+        lanes = ir.VectorType(manager.lookup(kind.number).get_value_type(), WIDTH)
+        super().__init__(manager, kind, _FLAGS if kind.is_mask else lanes)
 
 
 def broadcast(builder: Any, value: Any) -> Any:
@@ -39,26 +43,29 @@ def broadcast(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(lane, WIDTH), None))
 
 
-def _operation(result: Vector, build: Callable[..., Any]) -> Any:
+def _operation(build: Callable[..., Any], gives_mask: bool = False) -> Any:
     """An intrinsic of two operands, each of them lanes, a mask or a number for every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def everywhere(value: Any, kind: Any) -> Any:
+            return broadcast(builder, context.cast(builder, value, kind, signature.return_type.number))
+
         def as_lanes(value: Any, kind: Any) -> Any:
-            if kind == Mask:
-                return builder.select(value, broadcast(builder, ir.DoubleType()(1)), _ZEROS)
-            if kind == Lanes:
-                return value
-            return broadcast(builder, context.cast(builder, value, kind, types.float64))
+            if not isinstance(kind, Vector):
+                return everywhere(value, kind)
+            # A sum with -0.0 is the other operand whatever that is, so adding a mask becomes one masked add.
+            off, on = (everywhere(ir.DoubleType()(number), types.float64) for number in (-0.0, 1.0))
+            return builder.select(value, on, off) if kind.is_mask else value
 
         return build(builder, *map(as_lanes, values, signature.args))
 
-    return intrinsic(lambda _, a, b: (result(a, b), generate))
+    return intrinsic(lambda _, a, b: (Vector((a if isinstance(a, Vector) else b).number, gives_mask)(a, b), generate))
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    signature = ir.FunctionType(_DOUBLES, [_DOUBLES] * len(values))
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f64")
-    return builder.call(function, values)
+    lanes = values[0].type
+    signature, suffix = ir.FunctionType(lanes, [lanes] * len(values)), f"v{WIDTH}{lanes.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values)
 
 
 def _define(symbol: Any, operation: Any) -> None:
@@ -67,21 +74,21 @@ def _define(symbol: Any, operation: Any) -> None:
         return (lambda a, b: operation(a, b)) if isinstance(a, Vector) or isinstance(b, Vector) else None
 
 
-larger = _operation(Lanes, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+larger = _operation(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 """In each lane `a` if it is above `b`, else `b`."""
-lesser = _operation(Lanes, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_absolute = _operation(Lanes, lambda builder, a, _: _call(builder, "fabs", a))
-_either = intrinsic(lambda _, a, b: (Mask(Mask, Mask), lambda _, builder, __, values: builder.or_(*values)))
+lesser = _operation(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_absolute = _operation(lambda builder, a, _: _call(builder, "fabs", a))
+_either = intrinsic(lambda _, a, b: (a(a, b), lambda _, builder, __, values: builder.or_(*values)))
 
-_define(operator.add, _operation(Lanes, ir.IRBuilder.fadd))
-_define(operator.sub, _operation(Lanes, ir.IRBuilder.fsub))
-_define(operator.mul, _operation(Lanes, ir.IRBuilder.fmul))
-_define(operator.pow, _operation(Lanes, lambda builder, a, b: _call(builder, "pow", a, b)))
-_define(operator.lt, _operation(Mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b)))
-_define(operator.le, _operation(Mask, lambda builder, a, b: builder.fcmp_ordered("<=", a, b)))
-_define(operator.gt, _operation(Mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b)))
+_define(operator.add, _operation(ir.IRBuilder.fadd))
+_define(operator.sub, _operation(ir.IRBuilder.fsub))
+_define(operator.mul, _operation(ir.IRBuilder.fmul))
+_define(operator.pow, _operation(lambda builder, a, b: _call(builder, "pow", a, b)))
+_define(operator.lt, _operation(lambda builder, a, b: builder.fcmp_ordered("<", a, b), gives_mask=True))
+_define(operator.le, _operation(lambda builder, a, b: builder.fcmp_ordered("<=", a, b), gives_mask=True))
+_define(operator.gt, _operation(lambda builder, a, b: builder.fcmp_ordered(">", a, b), gives_mask=True))
 _define(operator.or_, _either)
-overload(abs)(lambda a: (lambda a: _absolute(a, 0.0)) if a == Lanes else None)
+overload(abs)(lambda a: (lambda a: _absolute(a, 0.0)) if isinstance(a, Vector) else None)
 overload(or_zero)(lambda size: lambda size: larger(size, 0.0))
 
 
@@ -92,17 +99,24 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, element: A
 
 @intrinsic
 def zeros(_: Any) -> Any:
-    return Lanes(), lambda *_: _ZEROS
+    return Lanes(), lambda *_: ir.Constant(_DOUBLES, None)
+
+
+@intrinsic
+def zeros_like(_: Any, array: Any) -> Any:
+    lanes = Vector(array.dtype)
+    return lanes(array), lambda context, *_: ir.Constant(context.get_value_type(lanes), None)
 
 
 @intrinsic
 def load(_: Any, array: Any, run: Any) -> Any:
-    """The `run`-th 64 doubles of a contiguous array."""
+    """The `run`-th 64 numbers of a contiguous array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, ir.DoubleType()), align=8)
+        element = context.get_value_type(array.dtype)
+        return builder.load(_address(context, builder, signature, values, element), align=4)
 
-    return Lanes(array, types.int64), generate
+    return Vector(array.dtype)(array, types.int64), generate
 
 
 @intrinsic
@@ -121,7 +135,7 @@ def add_where(_: Any, array: Any, run: Any, chosen: Any, amount: Any) -> Any:
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""
-    return types.int64(Mask), lambda _, builder, __, values: builder.bitcast(values[0], ir.IntType(WIDTH))
+    return types.int64(mask), lambda _, builder, __, values: builder.bitcast(values[0], ir.IntType(WIDTH))
 
 
 @intrinsic

@@ -106,7 +106,7 @@ def _in_kernel(
         np.array(radii, float),
         *sweep.compressed(weights, len(sources)),
     )
-    constants = xs, ys, screen.prepare(metric, caps, xs, ys), job
+    constants = xs, ys, screen.prepare(xs, ys, metric.p == 2 and bool(np.isinf(caps).all())), job
     rings, columns = (0, 0) if weights is None else (len(radii) + 1, int(weights.columns.max()) + 1)
 
     def run(task: range, room: int = 1 << 15) -> Survey:

@@ -10,11 +10,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from rsdb.kernels.lanes import WIDTH, broadcast
-from rsdb.kernels.metric import Metric
-from rsdb.kernels.tree import Tree
+from rsdb.kernels.tree import Tree, new_blocks
 
 GROUP = 4  # Targets that share each load of the sources. Their sums fill half of AVX-512's registers.
 FEWEST_ATTRIBUTES = 5
@@ -29,24 +28,27 @@ class Screen(NamedTuple):
     margin: float
 
 
-def prepare(metric: Metric, caps: np.ndarray, targets: Tree, sources: Tree) -> Screen:
+def prepare(targets: Tree, sources: Tree, is_euclidean: bool) -> Screen:
     """An empty screen, unless all coordinates are numbers whose squares single precision holds."""
-    boxes = [*targets.branches, *sources.branches]
-    are_numbers = np.isinf(caps).all() and all((abs(side) < 1e15).all() for side in boxes)
-    if not (metric.p == 2 and len(caps) >= FEWEST_ATTRIBUTES and are_numbers):
+    width, boxes = targets.points.shape[1], [*targets.branches, *sources.branches]
+    if not (is_euclidean and width >= FEWEST_ATTRIBUTES and all((abs(side) < 1e15).all() for side in boxes)):
         return Screen(np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.float32), 0.0)
     centre = sources.points[:, :, 0].mean(axis=0)[:, None]
-    margin = 4 * (len(caps) + 8) * 2.0**-24  # Twice what the roundings can come to, as a share of the squares.
+    margin = 4 * (width + 8) * 2.0**-24  # Twice what the roundings can come to, as a share of the squares.
     xs, ys = (_singles(tree.points, centre, margin) for tree in (targets, sources))
     xs[:, :-1] *= -2
     return Screen(xs, ys, margin)
 
 
+@register_jitable
+def limit_for(square: float, margin: float) -> float:
+    """The limit under which no pair within that squared distance is ruled out."""
+    return square * (1 + 1e-11 + margin) + 1e-30  # Smaller squares are lost in single precision.
+
+
 def _singles(blocks: np.ndarray, centre: np.ndarray, margin: float) -> np.ndarray:
     leaves, width, _ = blocks.shape
-    spare = np.empty((leaves * (width + 1) + 1) * WIDTH, np.float32)
-    start = -spare.ctypes.data % 64 // 4  # On a cache line.
-    singles = spare[start : start - WIDTH].reshape(leaves, width + 1, WIDTH)
+    singles = new_blocks(leaves * WIDTH, width + 1, np.float32)
     centred = np.subtract(blocks, centre, out=singles[:, :-1], casting="same_kind")
     singles[:, -1] = np.einsum("bjl,bjl->bl", centred, centred) * np.float32(1 - margin)
     return singles

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rsdb.kernels import blocks
+from rsdb.kernels import blocks, grouping
 from rsdb.kernels.rule import Penalty, Rule
 from rsdb.kernels.tally import EMPTY, Tally
 from rsdb.progress import progress
@@ -24,6 +24,7 @@ _WORK_PER_PAIR = 4
 _WORK_PER_TASK = 4_000_000_000  # Keeps Ctrl-C and the progress bar lively.
 _CELLS_PER_TASK = 1 << 21
 _PAIRS_PER_TASK = 1 << 20
+_MOST_RANKS = 1 << 24  # That single precision tells apart.
 
 NO_PAIRS = np.empty((0, 2), np.int64)
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -109,14 +110,26 @@ def _in_numpy(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf:
     return Tally.sum(sums)
 
 
+def _trees(rule: Rule, targets: Cloud, sources: Cloud) -> tuple["Tree", "Tree"]:
+    from rsdb.kernels import tree
+
+    if not rule.is_ordinal or len(targets) + len(sources) > _MOST_RANKS:
+        return targets.tree, sources.tree
+    sides = [targets.points] if targets is sources else [targets.points, sources.points]
+    ranked = np.split(grouping.ranks(np.concatenate(sides)), [len(targets)])[: len(sides)]
+    trees = [tree.in_singles(tree.build(side)) for side in ranked]
+    return trees[0], trees[-1]
+
+
 def _in_kernel(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf: _Shelf, work: int) -> Tally:
-    from rsdb.kernels import compiler, traversal
+    from rsdb.kernels import compiler, screen, traversal
     from rsdb.kernels.tree import LEAF
 
     traverse = traversal.traversal(rule.penalty)
-    tree, arranged = targets.tree, traversal.arrange(weights, sources.tree)
+    tree, source_tree = _trees(rule, targets, sources)
     leaves, columns = len(tree.points), int(weights.columns.max(initial=0)) + 1
-    constants = sources.tree, arranged, np.array(rule.parameters, float), float(rule.budget)
+    screening, arranged = screen.prepare(source_tree, tree, rule.is_euclidean), traversal.arrange(weights, source_tree)
+    constants = source_tree, screening, arranged, rule.parameters.astype(tree.points.dtype), float(rule.budget)
     compiler.ready(traverse, tree, 0, *constants, np.empty((0, 0, 0), np.int32), NO_PAIRS)
     _loaded.add(rule.penalty)
 

@@ -10,13 +10,12 @@ import numpy as np
 
 from rsdb.kernels.compiler import kernel
 from rsdb.kernels.lanes import WIDTH, bits, larger, least, lesser, load, lowest_bit, zeros
-from rsdb.kernels.screen import GROUP, Screen, passing
+from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.traversal import first_lanes
 from rsdb.kernels.tree import LEAF, Tree
 
 _ROUNDING = 1 + 1e-11
-_UNDERFLOW = 1e-30  # Squares below this are lost in single precision.
 
 
 class Job(NamedTuple):
@@ -118,7 +117,7 @@ def sweep(
     def tighten(target: int, lane: int) -> None:
         bound = max(heaps[target, 0] * slack if count else -1.0, floor)
         bounds[lane] = bound
-        limits[lane] = bound * bound * (_ROUNDING + margin) + _UNDERFLOW if squares else bound * _ROUNDING
+        limits[lane] = limit_for(bound * bound, margin) if squares else bound * _ROUNDING
 
     def push(target: int, distance: float) -> None:
         """Replace the largest of a heap."""

@@ -8,8 +8,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.lanes import WIDTH, add_where, bits, count_bits, larger, load, lowest_bit, zeros
+from rsdb.kernels.lanes import WIDTH, add_where, bits, count_bits, larger, load, lowest_bit, zeros_like
 from rsdb.kernels.rule import Penalty, or_zero
+from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.tree import BRANCH, LEAF, Tree
 
@@ -50,6 +51,7 @@ def traversal(penalty: Penalty) -> Any:
         targets: Tree,
         first_leaf: int,
         sources: Tree,
+        screen: Screen,
         weights: Weights,
         parameters: np.ndarray,
         budget: float,
@@ -59,11 +61,14 @@ def traversal(penalty: Penalty) -> Any:
         width, size, found = len(parameters), len(sources.order), 0
         starts, columns, counts = weights
         xs, ys, leaves, branches = targets.points, sources.points, sources.leaves, sources.branches
-        low, high = np.empty(width), np.empty(width)  # The box around the leaf of targets.
+        low, high = np.empty(width, xs.dtype), np.empty(width, xs.dtype)  # The box around the leaf of targets.
+        y_singles, x_singles, margin = screen
+        group, masks = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64)
+        limits = np.full(LEAF, limit_for(budget, margin))
 
         def classify(lows: np.ndarray, highs: np.ndarray, block: int, count: int) -> tuple[int, int]:
             """Which boxes of a block may hold a neighbour of some target, and which hold only such of all."""
-            least, most = zeros(), zeros()
+            least, most = zeros_like(xs), zeros_like(xs)
             for j in range(width):
                 gap = or_zero(load(lows, block * width + j) - high[j])
                 least = least + penalty(gap - or_zero(low[j] - load(highs, block * width + j)), parameters[j])
@@ -77,12 +82,24 @@ def traversal(penalty: Penalty) -> Any:
 
         def compare(leaf: int, source_leaf: int, lane: int) -> int:
             """Which targets of a leaf have one source as a neighbour. Sums run in attribute order."""
-            total = zeros()
+            total = zeros_like(xs)
             for j in range(width):
                 total = total + penalty(ys[source_leaf, j, lane] - load(xs, leaf * width + j), parameters[j])
                 if j % _CHECK_EVERY == _CHECK_EVERY - 1 and not bits(total <= budget):
                     break
             return bits(total <= budget)
+
+        def screened(leaf: int, source_leaf: int, near: int) -> int:
+            """Those of some sources that the screen cannot rule out for every target of a leaf."""
+            left = 0
+            while near:
+                for i in range(GROUP):  # A short group repeats its first lane.
+                    group[i] = lowest_bit(near) if near else group[0]
+                    near &= near - 1
+                passing(y_singles, source_leaf, group, x_singles, leaf, limits, masks)
+                for i in range(GROUP):
+                    left |= (masks[i] != 0) << group[i]
+            return left
 
         def credit(offset: int, chosen: int, row: int) -> None:
             for entry in range(starts[row], starts[row + 1]):
@@ -94,7 +111,7 @@ def traversal(penalty: Penalty) -> Any:
             for j in range(width):
                 low[j] = targets.leaves.low[leaf // WIDTH, j, leaf % WIDTH]
                 high[j] = targets.leaves.high[leaf // WIDTH, j, leaf % WIDTH]
-            near_branches = 0
+            near_branches, is_sparse = 0, True
             for branch in range((size + BRANCH - 1) // BRANCH):
                 if branch % WIDTH == 0:
                     near_branches, _ = classify(branches.low, branches.high, branch // WIDTH, WIDTH)
@@ -110,11 +127,15 @@ def traversal(penalty: Penalty) -> Any:
                         found += count_bits(everyone) * min(LEAF, size - source_leaf * LEAF)
                         continue
                     near, whole = classify(ys, ys, source_leaf, size - source_leaf * LEAF)
+                    candidates, hits = count_bits(near), 0
+                    if len(y_singles) and is_sparse:
+                        near = whole | screened(leaf, source_leaf, near & ~whole)
                     while near:
                         lane = lowest_bit(near)
                         near &= near - 1
                         chosen = everyone if whole >> lane & 1 else everyone & compare(leaf, source_leaf, lane)
                         if chosen:
+                            hits += 1
                             credit(offset, chosen, source_leaf * LEAF + lane)
                         while chosen and found < len(pairs):
                             pairs[found, 0] = targets.order[leaf * LEAF + lowest_bit(chosen)]
@@ -122,6 +143,7 @@ def traversal(penalty: Penalty) -> Any:
                             chosen &= chosen - 1
                             found += 1
                         found += count_bits(chosen)
+                    is_sparse = 2 * hits <= candidates  # Or else screening the next leaf would hardly pay.
         return found
 
     # Numba names a cache file after the function, and does not notice when a penalty is edited.

@@ -34,24 +34,36 @@ class Tree(NamedTuple):
 def build(points: np.ndarray, sort: bool = True) -> Tree:
     """Without `sort`, the points stay in their order: quick to build, but slower to search."""
     points = np.require(points, np.float64, ["C", "W"])
-    order, blocks = np.arange(len(points)), _blocks(len(points), points.shape[1])
+    order, blocks = np.arange(len(points)), new_blocks(len(points), points.shape[1])
     ready(_arrange, points, order, blocks, sort)(points, order, blocks, sort)
     leaves = _enclosing(Boxes(blocks, blocks))
     return Tree(order, blocks, leaves, _enclosing(leaves))
 
 
-def _blocks(count: int, width: int) -> np.ndarray:
+def in_singles(tree: Tree) -> Tree:
+    """The tree in single precision, which compares twice as many at a time. For whole numbers below 2**24."""
+
+    def narrowed(blocks: np.ndarray) -> np.ndarray:
+        singles = new_blocks(len(blocks) * WIDTH, blocks.shape[1], np.float32)
+        singles[:] = blocks
+        return singles
+
+    boxes = (Boxes(*map(narrowed, level)) for level in (tree.leaves, tree.branches))
+    return Tree(tree.order, narrowed(tree.points), *boxes)
+
+
+def new_blocks(count: int, width: int, dtype: type = np.float64) -> np.ndarray:
     """Room for `count` lanes, starting on a cache line so that no vector load straddles two."""
     size = -(-count // WIDTH) * width * WIDTH
-    spare = np.empty(size + 8)
-    start = -spare.ctypes.data % 64 // 8
+    spare: np.ndarray = np.empty(size + 16, dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
     return spare[start : start + size].reshape(-1, width, WIDTH)
 
 
 def _enclosing(boxes: Boxes) -> Boxes:
     """The level above: one box around each block."""
     count, width, _ = boxes.low.shape
-    above = Boxes(_blocks(count, width), _blocks(count, width))
+    above = Boxes(new_blocks(count, width), new_blocks(count, width))
     ready(_enclose, boxes, above)(boxes, above)
     return above
 

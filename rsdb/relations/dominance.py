@@ -52,7 +52,8 @@ class Dominance(Relation):
     def rule(self, attributes: Sequence[Attribute]) -> Rule:
         needed = math.ceil(exact(self.credibility, "credibility") * len(attributes))
         most_above = np.array([0.0 if attribute.nominal else np.inf for attribute in attributes])
-        return Rule(falls_short, most_above, len(attributes) - needed, np.ones(len(attributes)))
+        penalty = worse if most_above.all() else worse_or_other
+        return Rule(penalty, most_above, len(attributes) - needed, np.ones(len(attributes)), is_ordinal=True)
 
     def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
         return f"{y} {'<>' if attribute.nominal else '>' if attribute.descending else '<'} {x}"
@@ -107,7 +108,11 @@ class Dominance(Relation):
         return replace(attribute, descending=True)
 
 
-def falls_short(gap: Any, most_above: Any) -> Any:
+def worse(gap: Any, _: Any) -> Any:
+    return gap < 0
+
+
+def worse_or_other(gap: Any, most_above: Any) -> Any:
     return (gap < 0) | (gap > most_above)
 
 

@@ -51,7 +51,7 @@ class Neighborhood(Relation):
         if self._is_box:
             return Rule(differs, each * self._limit, 0.0, spacing(attributes))
         if self.p == 2:
-            return Rule(squared, each, self._limit**2, spacing(attributes))
+            return Rule(squared, each, self._limit**2, spacing(attributes), is_euclidean=True)
         if self.p == 1:
             return Rule(absolute, each, self._limit, spacing(attributes))
         # In units of the radius, so that a high power neither overflows nor underflows near it.
