@@ -6,6 +6,7 @@ and `options` holds the arguments and flags that commands share.
 
 # ruff: noqa: F401
 from . import (
+    decisions,
     demo,
     presenting,
     reading,

@@ -77,7 +77,7 @@ def explain(store: Store, row: Granules, min_neighbors: int, is_labelled: bool) 
     space, first = definition.space, np.zeros(1, np.int64)
     found, labelled = evidence.gather(store, row, min_neighbors)
     keys = pa.chunked_array([arrow.from_numpy(first)])
-    verdict = verdicts.judge(definition, classes.present, found, is_labelled).table(keys, first, classes.present)
+    verdict = verdicts.judge(definition, classes.present, found, is_labelled).table(keys, classes.present)
     _, decision, probability, size, reason, widened = verdict.to_pylist()[0].values()
 
     regions = Regions(definition, classes.present, found.cones, 1)

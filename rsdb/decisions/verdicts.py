@@ -18,14 +18,18 @@ _CELLS_PER_BLOCK = 1 << 18
 
 class Verdicts(NamedTuple):
     place: np.ndarray  # Of the decided class; 0 where the row is deferred.
-    support: np.ndarray  # For the decided class, or else for the most probable one.
+    likeliest: np.ndarray  # Of the decided class, or else of the first most probable one,
+    support: np.ndarray  # which has this support.
     size: np.ndarray
     reason: np.ndarray
     widened: np.ndarray
 
-    def table(self, keys: pa.ChunkedArray, rows: np.ndarray, classes: dict[int, str]) -> pa.Table:
-        """The columns of `decide`, where `keys[i]` has the verdict `rows[i]`."""
-        place, support, size, reason, widened = (field[rows] for field in self)
+    def take(self, rows: np.ndarray) -> "Verdicts":
+        return Verdicts(*(field[rows] for field in self))
+
+    def table(self, keys: pa.ChunkedArray, classes: dict[int, str]) -> pa.Table:
+        """The columns of `decide`."""
+        place, _, support, size, reason, widened = self
         names = arrow.from_texts([classes.get(each, "") for each in range(max(classes, default=0) + 1)])
         return arrow.table(
             id=keys,
@@ -40,34 +44,34 @@ class Verdicts(NamedTuple):
 def judge(definition: Definition, classes: dict[int, str], evidence: Evidence, labelled: bool = False) -> Verdicts:
     """`labelled` says that the rows are objects in their own cones, which matters only under dominance."""
     regions = Regions(definition, classes, evidence.cones, len(evidence.widened))
-    place, support = _by_unions(regions, classes, labelled) if len(evidence.cones) == 2 else _by_classes(regions)
+    by_unions = len(evidence.cones) == 2
+    is_decided, likeliest, support = _by_unions(regions, classes, labelled) if by_unions else _by_classes(regions)
     size = regions.sizes.sum(axis=0)
-    blind = (size == 0) | evidence.stranded
-    reason = np.where(blind, NO_EVIDENCE, np.where(place > 0, DECIDED, CONFLICT))
-    return Verdicts(place * ~blind, support, size, reason, evidence.widened)
+    reason = np.where((size == 0) | evidence.stranded, NO_EVIDENCE, np.where(is_decided, DECIDED, CONFLICT))
+    return Verdicts(likeliest * (reason == DECIDED), likeliest, support, size, reason, evidence.widened)
 
 
-def _by_classes(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
+def _by_classes(regions: Regions) -> tuple[np.ndarray, ...]:
     """A class with no support is never POS, so only the cells that have some are looked at."""
     (cells,), height = regions.cones, regions.height
-    accepted = cells.where(regions.at(cells.rows, regions.target_at(0)[cells.columns]).region == POS)
-    best = _largest(accepted, height)
-    winners = accepted.where(accepted.counts == best[accepted.rows])
-    place = np.zeros(height, np.int64)
-    place[winners.rows] = winners.columns
-    place[np.bincount(winners.rows, minlength=height) > 1] = 0
-    return place, np.where(place > 0, best, _largest(cells, height))
+    is_accepted = regions.at(cells.rows, regions.target_at(0)[cells.columns]).region == POS
+    is_decided = np.bincount(_largest(cells.where(is_accepted)).rows, minlength=height) == 1
+    leading = _largest(cells.where(is_accepted | ~is_decided[cells.rows]))
+    first, (place, support) = run_starts(leading.rows), np.zeros((2, height), np.int64)
+    place[leading.rows[first]], support[leading.rows[first]] = leading.columns[first], leading.counts[first]
+    return is_decided, place, support
 
 
-def _largest(cells: Tally, height: int) -> np.ndarray:
-    largest, starts = np.zeros(height, np.int64), run_starts(cells.rows)
-    largest[cells.rows[starts]] = np.maximum.reduceat(cells.counts, starts)
-    return largest
+def _largest(cells: Tally) -> Tally:
+    """The cells that no other in their row exceeds."""
+    starts = run_starts(cells.rows)
+    largest = np.maximum.reduceat(cells.counts, starts)
+    return cells.where(cells.counts == np.repeat(largest, np.diff(starts, append=len(cells))))
 
 
-def _by_unions(regions: Regions, classes: dict[int, str], labelled: bool) -> tuple[np.ndarray, np.ndarray]:
+def _by_unions(regions: Regions, classes: dict[int, str], labelled: bool) -> tuple[np.ndarray, ...]:
     """A class's support is the better objects that are of it or above, and the worse ones of it or below."""
-    place, support = np.zeros((2, regions.height), np.int64)
+    is_decided, place, support = np.zeros((3, regions.height), np.int64)
     places, (above, below) = np.array(list(classes)), regions.cones
     step = _CELLS_PER_BLOCK // max(len(classes), 1) + 1
     for start in range(0, regions.height if classes else 0, step):
@@ -79,7 +83,7 @@ def _by_unions(regions: Regions, classes: dict[int, str], labelled: bool) -> tup
         each, candidate = every(rows, places)
         agreeing = above.between(each, candidate, LAST_COLUMN - 1) + below.between(each, 1, candidate)
         agreeing = agreeing.reshape(len(rows), -1)
-        place[rows] = lowest * (lowest == highest)
-        decided = agreeing[np.arange(len(rows)), np.searchsorted(places, lowest)]
-        support[rows] = np.where(lowest == highest, decided, agreeing.max(axis=1))
-    return place, support
+        is_decided[rows] = lowest == highest
+        leading = np.where(lowest == highest, np.searchsorted(places, lowest), agreeing.argmax(axis=1))
+        place[rows], support[rows] = places[leading], agreeing[np.arange(len(rows)), leading]
+    return is_decided, place, support

@@ -1,7 +1,7 @@
 """A model's calls that judge new rows, and how well it does so."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -20,17 +20,14 @@ from rsdb.state.store import Store
 from rsdb.thresholds import Thresholds
 
 if TYPE_CHECKING:
+    from rsdb.decisions.evidence import Evidence
     from rsdb.decisions.explanation import Explanation
 
 
 class Deciding(Upkeep):
     def predict(self, rows: Any, **reading: Any) -> DuckDBPyRelation:
         """The columns of `regions` for rows, as if they were unlabelled objects. Nothing is stored."""
-        from rsdb.decisions import evidence
-
-        with self._snapshot() as store:
-            given = candidates.read(store, self._table(store), rows, ReadOptions(**reading))
-            found, _ = evidence.gather(store, given.distinct, min_neighbors=0)
+        store, given, found = self._evidence(rows, 0, **reading)
         height, cones = len(given.rows), [cone.take(given.rows) for cone in found.cones]
         regions = Regions(store.definition, Classes.of(store).present, cones, height)
         cells = every(np.arange(height), np.arange(len(regions.targets)))
@@ -43,14 +40,11 @@ class Deciding(Upkeep):
         Under `Neighborhood` and `Tolerance`, a row with fewer than `min_neighbors` labelled neighbours is
         judged on so many nearest ones instead, unless it has a category that no labelled object has.
         """
-        from rsdb.decisions import evidence, verdicts
+        from rsdb.decisions import verdicts
 
-        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
-        with self._snapshot() as store:
-            given = candidates.read(store, self._table(store), rows, ReadOptions(**reading))
-            found, _ = evidence.gather(store, given.distinct, min_neighbors)
+        store, given, found = self._evidence(rows, min_neighbors, **reading)
         classes = Classes.of(store).present
-        table = verdicts.judge(store.definition, classes, found).table(given.keys, given.rows, classes)
+        table = verdicts.judge(store.definition, classes, found).take(given.rows).table(given.keys, classes)
         return self._session.as_relation(table).project(
             f"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)"
         )
@@ -94,10 +88,8 @@ class Deciding(Upkeep):
         """
         from rsdb.decisions import tuning
 
-        min_neighbors, sample = (
-            whole(min_neighbors, "min_neighbors", 0),
-            None if sample is None else whole(sample, "sample", 1),
-        )
+        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
+        sample = None if sample is None else whole(sample, "sample", 1)
         limit = None if max_error is None else exact(max_error, "max_error")
         if limit is not None and not 0 <= limit <= 1:
             raise Error(f"max_error is {max_error}, which is no share. Choose one from 0 to 1, such as 0.05.")
@@ -111,6 +103,16 @@ class Deciding(Upkeep):
         table = self._session.as_relation(tried.table(picked))
         return table.project("* REPLACE (current::BOOLEAN AS current, picked::BOOLEAN AS picked)")
 
+    def _evidence(
+        self, rows: Any, min_neighbors: int, **reading: Any
+    ) -> tuple[Store, candidates.Candidates, "Evidence"]:
+        from rsdb.decisions import evidence
+
+        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
+        with self._snapshot() as store:
+            given = candidates.read(store, self._table(store), rows, ReadOptions(**reading))
+            return store, given, evidence.gather(store, given.distinct, min_neighbors)[0]
+
     @contextmanager
     def _snapshot(self) -> Iterator[Store]:
         """The model, fresh, for several reads that must agree."""
@@ -122,4 +124,4 @@ class Deciding(Upkeep):
 def _is_rows(given: Any) -> bool:
     """Text is a key here, so a file must be given as a `Path`."""
     is_collection = hasattr(given, "__len__") and not isinstance(given, str | bytes)
-    return is_collection or isinstance(given, Mapping | os.PathLike) or hasattr(given, "collect")
+    return is_collection or isinstance(given, os.PathLike)

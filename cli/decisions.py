@@ -1,0 +1,135 @@
+"""The commands that judge new rows, and measure how well a model does so."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from duckdb import DuckDBPyRelation
+
+from .base import command, counted, tell
+from .options import Location, ModelName, Output, Reading, RowsFile, drained, flag, items
+from .settings import number
+
+MinNeighbors = Annotated[
+    int, flag(None, "N", "Judge a row with fewer labelled neighbours on its N nearest. 0 never widens.")
+]
+
+
+@command("Decide")
+def predict(database: Location, model: ModelName, file: RowsFile, reading: Reading, output: Output) -> None:
+    """The regions that rows would be in, with the counts behind them. Nothing is stored.
+
+    Example: rsdb predict loans.duckdb loans applicants.csv
+    """
+    with database.reading(model) as db, output.writer(db) as writer:
+        writer.write(db.model(model).predict(file, **reading.keywords))
+
+
+@command("Decide")
+def decide(
+    database: Location,
+    model: ModelName,
+    file: RowsFile,
+    reading: Reading,
+    output: Output,
+    min_neighbors: MinNeighbors = 10,
+) -> None:
+    """A class for each row, or a deferral with its reason. Nothing is stored.
+
+    Example: rsdb decide loans.duckdb loans applicants.csv --output decisions.csv
+    """
+    with database.reading(model) as db:
+        with output.writer(db) as writer:
+            decisions = db.model(model).decide(file, min_neighbors, **reading.keywords)
+            writer.write(_for(output, decisions))
+        rows, decided, blind = decisions.aggregate(
+            "count(*), count(decision), count(*) FILTER (reason = 'no_evidence')"
+        ).fetchall()[0]
+    lacking = f", {blind:,} of them for lack of evidence" if blind else ""
+    tell(f"Decided {decided:,} of {counted(rows, 'row')}, and deferred {rows - decided:,}{lacking}.")
+
+
+@command("Decide")
+def explain(
+    database: Location,
+    model: ModelName,
+    reading: Reading,
+    output: Output,
+    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="An object's key.")] = None,
+    row: Annotated[
+        str | None, typer.Option(metavar="FILE", callback=drained, help="A file of one row, or - for standard input.")
+    ] = None,
+    min_neighbors: MinNeighbors = 10,
+) -> None:
+    """Why an object or a row gets its decision. With --format or --output: all the neighbours, as data.
+
+    Example: rsdb explain loans.duckdb loans 17
+    """
+    if (key is None) == (row is None):
+        raise typer.BadParameter("Give either a key or --row.")
+    with database.reading(model) as db:
+        found = db.model(model).explain(key if row is None else Path(row), min_neighbors, **reading.keywords)
+        if output == Output():
+            print(found)
+        else:
+            output.write(db, found.neighbors)
+            tell(found.headline)
+
+
+@command("Decide")
+def evaluate(database: Location, model: ModelName, output: Output, min_neighbors: MinNeighbors = 10) -> None:
+    """How often decide defers and errs, with each object left out in turn: by class, then over all.
+
+    Example: rsdb evaluate loans.duckdb loans
+    """
+    with database.reading(model) as db:
+        with output.writer(db) as writer:
+            outcomes = db.model(model).evaluate(min_neighbors)
+            writer.write(_for(output, outcomes, "rejected_right", "deferral_low", "deferral_high"))
+        deferral, error, low, high, baseline = outcomes.project(
+            "deferral, error, error_low, error_high, baseline_error"
+        ).fetchall()[-1]
+    errs = "" if error is None else f", and errs on {error:.1%} of the rest ({low:.1%} to {high:.1%})"
+    tell(f"The model defers {deferral:.1%}{errs}. Always naming the largest class errs on {baseline:.1%}.")
+
+
+@command("Decide")
+def tune(
+    database: Location,
+    model: ModelName,
+    output: Output,
+    max_error: Annotated[float | None, flag(None, "SHARE", "Pick what defers least within this error.")] = None,
+    apply: Annotated[bool, flag(None, None, "Configure the model with the pick.", "--apply")] = False,
+    min_neighbors: MinNeighbors = 10,
+    radii: Annotated[list[str] | None, flag(None, "R,S", "The radii to try. By default, drawn from the data.")] = None,
+    sample: Annotated[int, flag(None, "N", "Try at most N objects, each against all the others.")] = 20_000,
+) -> None:
+    """Error against deferral, for a range of radii and thresholds.
+
+    Example: rsdb tune loans.duckdb loans --max-error 0.1 --apply
+    """
+    if apply and max_error is None:
+        raise typer.BadParameter("--apply needs --max-error, to pick a setting by.")
+    tried = None if radii is None else [number("radii", text) for text in items(radii) or ()]
+    with database.writing() if apply else database.reading(model) as db:
+        with output.writer(db) as writer:
+            settings = db.model(model).tune(max_error, apply, min_neighbors=min_neighbors, radii=tried, sample=sample)
+            writer.write(_for(output, settings))
+        picks = settings.filter("picked").project("deferral, error, current, radius, alpha, beta").fetchall()
+    for deferral, error, is_current, *values in picks:
+        named = zip(("radius", "alpha", "beta"), values, strict=True)
+        setting = ", ".join(f"{name} {value:g}" for name, value in named if value is not None)
+        state = "The model has it already." if is_current else "Applied." if apply else "Add --apply to use it."
+        tell(f"Picked {setting or 'the own thresholds'}: it defers {deferral:.1%} and errs on {error:.1%}. {state}")
+
+
+def _for(output: Output, table: DuckDBPyRelation, *details: str) -> DuckDBPyRelation:
+    """Data as it is. A table to be read by eye has its shares rounded, and no details or empty costs."""
+    if output != Output():
+        return table
+    if "cost" in table.columns and not table.filter("cost IS NOT NULL").limit(1).fetchall():
+        details += ("cost", "baseline_cost")
+    kinds = {column: str(kind) for column, kind in zip(table.columns, table.types, strict=True)}
+    rounded = [column for column, kind in kinds.items() if kind == "DOUBLE" and column not in ("id", "radius")]
+    shown = (f"round({c}, 4) AS {c}" if c in rounded else c for c in kinds if c not in details)
+    return table.project(", ".join(shown))
