@@ -12,6 +12,7 @@ from . import (
     reading,
     reducts,
     starting,
+    status,
     streaming,
     upkeep,
     writing,

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, is_dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import duckdb
 import typer
@@ -35,9 +35,9 @@ def command(section: str, name: str | None = None) -> Callable[[Command], Comman
     return register
 
 
-def tell(message: str) -> None:
+def tell(message: str, file: TextIO | None = None) -> None:
     """Say something that is not data. It may quote users' text, which a terminal must not obey."""
-    print("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message), file=sys.stderr)
+    print("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message), file=file or sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:

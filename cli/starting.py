@@ -98,4 +98,4 @@ def create(
             created = db.create_model(table, **options)
         if size is not None:
             tell(f'Loaded {counted(size, "row")} into table "{table}".')
-        tell(f'Created model "{created.name}": {created.relation}, {created.thresholds}.')
+        tell(f'Created model "{created.name}".\n{created.status()}')

@@ -1,5 +1,8 @@
+import shutil
 from pathlib import Path
 
+import duckdb
+import jobs
 import pytest
 
 import rsdb
@@ -29,3 +32,26 @@ def path(request, monkeypatch):
     monkeypatch.setattr(search, "WORK_TO_LOAD_KERNEL", work)
     monkeypatch.setattr(search, "WORK_TO_USE_KERNEL", work)
     monkeypatch.setattr(search, "FEWEST_FOR_KERNEL", 1)
+
+
+@pytest.fixture(scope="session")
+def _first_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("job") / "job.duckdb"
+    with duckdb.connect() as connection:  # Small blocks make it quick to copy.
+        connection.execute(f"ATTACH '{path}' (BLOCK_SIZE 16384)")
+    with rsdb.connect(path) as database:
+        jobs.start(database)
+    return path
+
+
+@pytest.fixture
+def file(_first_file, tmp_path):
+    """A closed database file with the table and model `t` of `jobs`."""
+    return Path(shutil.copy(_first_file, tmp_path))
+
+
+@pytest.fixture
+def job(file):
+    """That file, open."""
+    with rsdb.connect(file) as database:
+        yield database

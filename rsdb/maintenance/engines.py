@@ -62,11 +62,11 @@ class EngineTriggers:
             event.remove(self._engine, name, handler)
 
     def _link(self, connection: sqlalchemy.Connection) -> _Link:
-        # Through the dialect, which first saves the rows that the engine has yet to fetch.
-        native = connection.connection.dbapi_connection.execute("")  # type: ignore[union-attr]
+        wrapper: Any = connection.connection.dbapi_connection
+        wrapper.execute("")  # Makes the dialect save the rows that the engine has yet to fetch.
         if self not in connection.info:
             own = self._own.session
-            session = Session(native, is_lent=True, timeout=own.timeout, home=own.home)
+            session = Session(wrapper.execute("SELECT 1"), is_lent=True, timeout=own.timeout, home=own.home)
             connection.info[self] = _Link(Triggers(session, leader=self._own))
         return connection.info[self]
 

@@ -59,6 +59,7 @@ def run(triggers: Triggers, statement: Statement, parameters: Any = None, lazily
         triggers.look_around(store for store in stores if store.definition.name in triggers.behind)
     else:
         triggers.look_around(store for store in stores if store not in read)
+        triggers.has_looked |= not read
         for store in read if lazily else ():
             triggers.catch_up(store)
     return _letting_views_check(triggers, stores, read, action)
@@ -67,7 +68,7 @@ def run(triggers: Triggers, statement: Statement, parameters: Any = None, lazily
 def _with_triggers(triggers: Triggers, statement: Statement, perform: Callable[[], Any]) -> Callable[[], Any]:
     session, results = triggers.session, []
     # rsdb gets a last word only in a transaction that it ends itself.
-    can_wait = session.current and not session.current.is_callers
+    can_wait = session.current and (session.current.is_typed or not session.current.is_callers)
 
     def work() -> Any:
         transaction = session.current
@@ -112,7 +113,7 @@ def _steer_transaction(triggers: Triggers, statement: Statement) -> None:
         if session.in_transaction:
             raise Error("A transaction is open already, and DuckDB cannot nest them. End it first.")
         triggers.look_around()
-        session.begin(for_user=True, statement=statement.parsed.query).has_looked = True
+        session.begin(typed=statement.parsed.query).has_looked = True
     elif not session.in_transaction:
         raise Error("No transaction is open, so there is none to end. Start one with BEGIN.")
     elif verb in ("commit", "end"):

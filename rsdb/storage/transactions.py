@@ -28,7 +28,9 @@ class Transaction:
     id: int | None = None
     """DuckDB's number for it. Asked for only where the user's code runs inside, and could end or abort it."""
     is_callers: bool = False
-    """Whether it was begun on a lent connection, whose owner may also end it there."""
+    """Whether the owner of a lent connection began it, and may end it there."""
+    is_typed: bool = False
+    """Whether it was begun by a BEGIN that went through rsdb."""
     writes: int = 0
     failure: BaseException | None = None
     before_commit: list[Callback] = field(default_factory=list)
@@ -155,16 +157,18 @@ class Transactions:
                 (time.sleep if self.is_lent else self._monitor.wait)(pause * random.random())
                 pause = min(2 * pause, 0.1)
 
-    def begin(self, for_user: bool = False, statement: str = "BEGIN") -> Transaction:
+    def begin(self, for_user: bool = False, typed: str | None = None) -> Transaction:
         with self.turn():
             self._wait_for_writer()
             try:
-                self.connection.execute(statement)
-                transaction = Transaction(self._transaction_id() if for_user else None)
+                self.connection.execute(typed or "BEGIN")
+                number = self._transaction_id() if for_user or typed else None
             except BaseException:  # Ctrl-C, which must not leave it open.
                 self.rollback()
                 raise
-            self._line.transaction, self._writer = transaction, threading.current_thread()
+            transaction = Transaction(number, is_callers=self.is_lent and bool(typed), is_typed=bool(typed))
+            self._line.transaction = transaction
+            self._writer = None if transaction.is_callers else threading.current_thread()
             return transaction
 
     def commit(self) -> None:
@@ -209,12 +213,12 @@ class Transactions:
     def close(self) -> None:
         """Roll back what rsdb began, and refuse further calls. Whoever opened the connection closes it."""
         try:
-            if self.is_lent and self.current and self.current.after_commit:
-                with suppress(Error), self.turn():  # For the callbacks of a commit that the caller has made.
+            if self.is_lent and self.current:
+                with suppress(Error), self.turn():  # To learn whether the caller has ended it.
                     pass
         finally:
             with self._monitor:
-                if self.current and not self.current.is_callers:
+                if self.current and (self.current.is_typed or not self.current.is_callers):
                     self.rollback()
                 self.is_closed, self._writer = True, None
                 self._monitor.notify_all()

@@ -1,0 +1,148 @@
+"""Every kind of SQL through `execute` and `sql`."""
+
+import logging
+
+import duckdb
+import pytest
+from jobs import check, fill, keys, other_client, row, start, watch
+
+import rsdb
+
+WRITES = [
+    "INSERT INTO t VALUES (20, 0.5, 'c')",
+    "INSERT INTO t VALUES (20, 0.5, 'c') RETURNING id",
+    "UPDATE t SET class = 'b' WHERE id = 4",
+    "UPDATE t SET id = 8 - id",
+    "DELETE FROM t WHERE id > 6 RETURNING *",
+    "WITH gone AS (DELETE FROM t WHERE id = 3 RETURNING id) SELECT count(*) FROM gone",
+    "MERGE INTO t USING (VALUES (1), (20)) s (id) USING (id) WHEN MATCHED THEN DELETE "
+    "WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0.1, 'a')",
+    "ALTER TABLE t ADD PRIMARY KEY (id); INSERT OR REPLACE INTO t VALUES (1, 0.9, 'b'), (20, 0.1, 'a')",
+    "COPY (SELECT 20 AS id, 0.5 AS x, 'b' AS class) TO 'new.csv'; COPY t FROM 'new.csv'",
+    "TRUNCATE t",
+    "ALTER TABLE t ALTER x TYPE FLOAT USING 1 - x",
+    "ALTER TABLE t ALTER id TYPE BIGINT USING id + 1",
+    "ALTER TABLE t ALTER class TYPE INTEGER USING id % 2",
+    "CREATE OR REPLACE TABLE t AS FROM t WHERE id < 5",
+    "EXPLAIN ANALYZE DELETE FROM t WHERE id = 3",
+    "PREPARE remove AS DELETE FROM t WHERE id = $1; EXECUTE remove(3)",
+    "BEGIN; DELETE FROM t WHERE id = 1; /* done */ COMMIT",
+    "BEGIN; CREATE TABLE staged AS FROM t WHERE id < 5; DROP TABLE t; ALTER TABLE staged RENAME TO t; END",
+    "DELETE FROM t WHERE id IN (SELECT id FROM t_regions WHERE region = 'BND')",
+    "ATTACH ':memory:' AS other; USE other; DELETE FROM job.t WHERE id = 1",
+    "ATTACH ':memory:' AS other; CREATE TABLE other.s AS SELECT 20, 0.5, 'b'; INSERT INTO t FROM other.s",
+]
+REFUSED = {
+    "INSERT INTO t VALUES (20, 0.5, 'a'), (3, 0.5, 'a')": "two rows with id 3",
+    "INSERT INTO t VALUES (NULL, 0.5, 'a')": "id is NULL",
+    "UPDATE t SET x = 'inf' WHERE id = 2": 'id 2, "x"',
+    "ALTER TABLE t DROP x": 'column "x"',
+    "ALTER TABLE t RENAME x TO y": 'column "x"',
+    "ALTER TABLE t ALTER x TYPE VARCHAR USING 'many'": "not a finite number",
+    "ALTER TABLE t RENAME TO u": 'its table "t"',
+    "DROP TABLE t": 'its table "t"',
+    "BEGIN; DROP TABLE t; COMMIT": 'its table "t"',
+    "BEGIN; DELETE FROM t; SELECT nothing; COMMIT": "statement 3 of 4",
+    "INSERT INTO t SELECT i + 9, 0, i FROM range(1000) AS numbers (i)": "continuous",
+    "DELETE FROM t; SELEC 1": "syntax",
+    "COMMIT": "No transaction",
+}
+
+
+@pytest.mark.parametrize("number", range(len(WRITES)))
+def test_the_model_follows_in_the_same_commit(job, number, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    client = other_client(job)
+    before = client.execute("FROM t").fetchall()
+    (job.sql if number % 2 else job.execute)(WRITES[number])
+    assert client.execute("FROM t").fetchall() != before
+    check(client)
+
+
+@pytest.mark.parametrize(("sql", "reason"), REFUSED.items())
+def test_a_write_that_the_model_cannot_take_is_refused_whole(job, sql, reason):
+    before = job.execute("FROM t")
+    with pytest.raises(rsdb.Error, match=reason):
+        job.execute(sql)
+    assert (job.execute("FROM t"), job.model("t").version) == (before, 1)
+    check(other_client(job))
+
+
+def test_results_come_back_and_writes_happen_once(job):
+    assert job.execute("INSERT INTO t VALUES (?, 0.5, 'a') RETURNING id, class", [20]) == [(20, "a")]
+    gone = job.sql("WITH gone AS (DELETE FROM t WHERE id > 7 RETURNING id) FROM gone ORDER BY id")
+    assert gone.fetchall() == gone.fetchall() == [(8,), (20,)]
+    pivot = "PIVOT t ON class USING count(*) GROUP BY id ORDER BY id LIMIT 1"
+    assert job.execute(pivot) == job.sql(pivot).fetchall() == [(0, 0, 1)]
+    assert job.execute(" -- nothing") == job.execute("CHECKPOINT") == []
+    assert job.model("t").version == 3
+
+
+def test_a_query_that_only_mentions_a_write_is_a_read(file):
+    query = """SELECT 'é (update' AS "delete", count(*) AS update FROM t_regions /* (insert */"""
+    with rsdb.connect(file, read_only=True) as db:
+        assert db.execute(query) == [("é (update", 18)]
+        for write in (lambda: db.execute("DELETE FROM t"), lambda: db.model("t").delete(1), db.model("t").rebuild):
+            with pytest.raises(rsdb.Error, match="read-only"):
+                write()
+
+
+def test_a_table_is_scanned_once_for_a_statement(job, caplog):
+    job.execute("SELECT 1")
+    caplog.set_level(logging.DEBUG, "rsdb.sql")
+    for sql, scans in [("FROM t_summary", 0), ("SELECT 1", 1), ("INSERT INTO t VALUES (20, 0.5, 'a')", 1)]:
+        caplog.clear()
+        job.execute(sql)
+        assert sum(record.args[0] == "detection/checksum" for record in caplog.records) == scans
+
+
+@pytest.mark.parametrize("variable", ["sql", "parameters", "statement", "session", "self", "catalog"])
+def test_sql_sees_no_python_variable(db, variable):
+    for run in (db.execute, db.sql):
+        with pytest.raises(rsdb.Error, match="does not exist"):
+            run(f'FROM "{variable}"')
+
+
+def test_use_moves_no_model(db):
+    fill(db)
+    db.execute("ATTACH ':memory:' AS other; USE other")
+    model = watch(db)
+    model.insert([row(20)])
+    assert db.execute("SELECT current_database(), count(*) FROM duckdb_tables() WHERE database_name = 'other'") == [
+        ("other", 0)
+    ]
+    assert (20 in model.upper("b"), len(model.regions().fetchall()), model.neighbors(0)) == (True, 20, [0, 1, 2])
+    check(other_client(db))
+
+
+def test_a_temporary_table_of_the_same_name_misleads_no_model(job):
+    job.execute("CREATE TEMP TABLE t AS FROM t; DELETE FROM t WHERE id < 4")
+    model = job.model("t")
+    model.insert([row(20)])
+    assert len(model.regions().fetchall()) == 20
+    with pytest.raises(rsdb.Error, match="temporary table"):
+        job.execute("FROM t_regions")
+    check(other_client(job))
+
+
+def test_export_and_import_keep_the_model(job, tmp_path):
+    job.model("t").insert([row(20)])
+    job.execute(f"EXPORT DATABASE '{tmp_path / 'dump'}'")
+    with rsdb.connect(tmp_path / "imported.duckdb") as db:
+        assert db.models() == []
+        db.execute(f"IMPORT DATABASE '{tmp_path / 'dump'}'")
+        check(other_client(db))
+        db.model("t").delete(1)
+        assert db.model("t").verify()
+
+
+@pytest.mark.parametrize("setting", ["enable_external_access", "preserve_insertion_order"])
+def test_restricted_connections_work(setting):
+    with duckdb.connect(config={setting: False}) as connection, rsdb.connect(connection) as db:
+        model = start(db)
+        batch = [row(key, x=0.9) for key in range(40, 20, -1)]
+        sizes = model.stream(batch).filter("class = 'b'").order("id DESC").select("size").fetchall()
+        assert sizes == [(size,) for size in range(4, 24)]
+        db.execute("DELETE FROM t WHERE id > 30")
+        check(connection)
+        assert keys(connection)[-1] == 30

@@ -1,0 +1,116 @@
+"""A model's status, and the SQL reports."""
+
+import json
+import statistics
+from collections import Counter
+
+import duckdb
+import pytest
+from jobs import check_refuses, other_client
+from worlds import RELATIONS, World
+
+import rsdb
+from rsdb.cli import main
+from rsdb.resources import ROOT
+
+
+def report(connection, name, model="t", rows=5):
+    connection.execute("SET VARIABLE model = ?", [model]).execute(f"SET VARIABLE rows = {rows}")
+    return connection.execute((ROOT / "sql" / "reports" / f"{name}.sql").read_text()).fetchall()
+
+
+def command(capsys, *arguments):
+    with pytest.raises(SystemExit) as ended:
+        main([*map(str, arguments)])
+    assert ended.value.code == 0
+    return capsys.readouterr()
+
+
+@pytest.mark.parametrize("relation", ["euclidean", "mismatches", "equivalence", "dominance", "credibility"])
+def test_figures_and_reports_equal_brute_force(relation):
+    seed = list(RELATIONS).index(relation)
+    world = World(relation, "rows" if seed % 2 else "all", seed, size=40, max_stored_pairs=seed % 3 * 10_000)
+    rows, client, status = list(world.rows.values()), other_client(world.db), world.model.status()
+    objects, pairs = world.reference.objects(rows), world.reference.neighbors(rows)
+    sizes = list(Counter(x for x, _ in pairs).values())
+    labels = {row["id"]: row["class"] for row in objects if row["class"] is not None}
+    assert (status.rows, status.objects, status.unlabelled) == (40, len(objects), len(objects) - len(labels))
+    assert status.classes == Counter(map(str, labels.values()))
+    assert (status.alone, status.median_size) == (sizes.count(1) / len(sizes), statistics.median_low(sizes))
+
+    assert [line[:5] for line in report(client, "class_overview")] == [s[:5] for s in world.reference.summary(rows)]
+
+    doubts = [
+        (abs(2 * support - size) / size if size else 2, -size, key, cls)
+        for (key, cls), (region, support, size) in world.expected().items()
+        if region == "BND"
+    ]
+    nearest = {key: (gap, size, key, cls) for gap, size, key, cls in sorted(doubts, key=lambda d: (d[0], d[3]))[::-1]}
+    assert [line[:2] for line in report(client, "most_uncertain")] == [d[2:] for d in sorted(nearest.values())[:5]]
+
+    is_conflict = {"dominance": int.__gt__, "credibility": int.__lt__}.get(relation, int.__ne__)
+    rivals = {x: [y for z, y in pairs if z == x and y in labels and is_conflict(labels[x], labels[y])] for x in labels}
+    worst = sorted(filter(rivals.get, rivals), key=lambda x: (-len(rivals[x]), x))[:5]
+    assert worst
+    assert report(client, "conflicting_neighbors") == [
+        (x, str(labels[x]), len(rivals[x]), ", ".join(map(str, rivals[x][:10]))) for x in worst
+    ]
+
+
+@pytest.mark.parametrize("name", ["class_overview", "most_uncertain", "conflicting_neighbors"])
+def test_reports_take_any_name_and_refuse_a_stale_model(job, name):
+    job.create_model("t", "class", name='it\'s "odd".x', relation=rsdb.Neighborhood(0.25))
+    client = other_client(job)
+    assert report(client, name, 'IT\'S "odd".x')
+    client.execute("DELETE FROM t WHERE id = 1")
+    with pytest.raises(duckdb.Error, match="rsdb refresh"):
+        report(client, name)
+    with pytest.raises(duckdb.Error, match="SET VARIABLE model"):
+        report(client, name, "absent")
+
+
+def test_roles_and_findings(db):
+    db.execute(
+        """CREATE TABLE t AS SELECT i AS id, 'name ' || i AS name, (i * 1.5)::VARCHAR AS price, 7 AS fixed,
+            NULL::DOUBLE AS empty, if(i < 3, NULL, i) AS x, DATE '2024-01-01' + nullif(i, 1)::INTEGER AS day,
+            if(i < 2, NULL, (i % 2)::VARCHAR) AS code, i AS skipped, i % 2 AS class
+        FROM range(60) AS numbers (i)"""
+    )
+    model = db.create_model("t", "class", exclude=["skipped"], relation=rsdb.Neighborhood(0.001))
+    db.execute("UPDATE t SET x = 100 + id WHERE id > 57; ALTER TABLE t ADD extra INTEGER")
+    status = model.status()
+    columns = {column.name: column for column in status.columns}
+    assert " ".join(column.role for column in status.columns) == (
+        "key identifier identifier numeric numeric numeric numeric nominal excluded decision added later"
+    )
+    assert (columns["x"].scale, columns["x"].outside, columns["x"].missing) == (("3", "59"), 2, 3)
+    assert (columns["day"].scale, status.mostly_missing) == (("2024-01-01", "2024-02-29"), 2)
+    expected = ['"price" looks like numbers', '2 of the values in "x"', "in 2 of the rows", '"empty" is', '"fixed" is']
+    assert all(part in finding for part, finding in zip(expected, status.findings, strict=True))
+    assert "--numeric" in str(status)
+    db.execute("DELETE FROM t WHERE id < 3")
+    assert "100% of the objects are alone" in model.status().findings[0]
+    model.configure(relation=rsdb.Neighborhood(5))
+    db.execute("UPDATE t SET code = '0', class = 1")
+    assert ["holds 100%" in (found := model.status().findings)[0], 'class "1"' in found[1]] == [True, True]
+
+
+def test_status_tells_of_a_stale_model_and_leaves_it_so(job):
+    assert job.model("t").status().findings == []
+    other_client(job).execute("DELETE FROM t WHERE id = 1")
+    status = job.model("t").status()
+    assert (status.fresh, status.problem, status.objects) == (False, None, None)
+    assert "rsdb refresh" in str(status)
+    check_refuses(other_client(job))
+
+
+def test_the_commands(file, capsys):
+    assert "100% of the objects are alone" in command(capsys, "create", file, "t", "--decision", "class", "--name", "u", "--radius", "0.01").err
+    assert 'Model "u" on "t" is fresh' in command(capsys, "status", file).out
+    first, second = json.loads(command(capsys, "status", file, "--format", "json").out)
+    assert (first["fresh"], first["classes"][0], second["alone"]) == (True, {"class": "a", "members": 6}, 1)
+    assert command(capsys, "status", file, "t", "--format", "csv").out.startswith("model,table,fresh")
+    listed = command(capsys, "query", file, "t", "conflicting-neighbors", "--limit", "1", "--format", "csv").out
+    assert listed.splitlines() == ["id,class,conflicts,neighbors", '3,b,4,"1, 2, 4, 5"']
+    for name in ("class-overview", "most-uncertain"):
+        assert "class" in command(capsys, "query", file, "t", name).out
