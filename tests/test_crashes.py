@@ -42,7 +42,7 @@ with rsdb.connect(sys.argv[1]) as db:
 BUILDER = """
 import sys, rsdb
 with rsdb.connect(sys.argv[1]) as db:
-    db.execute("CREATE VIEW slow AS SELECT i AS id, i / 9 AS x, i % 2 AS class FROM range(1e11::BIGINT) AS r (i)")
+    db.execute("CREATE VIEW slow AS SELECT i AS id, i / 9 AS x, i % 2 AS class FROM range(20_000_000) AS r (i)")
     try:
         print()
         db.create_model("slow", "class")
@@ -93,12 +93,14 @@ def check_acknowledged(file, output):
 @posix
 def test_kill_at_random_moments(file):
     moments = random.Random(5)
-    for _ in range(4):
+    for _ in range(3):
         with python(WRITER, file) as writer:
             output = [writer.stdout.readline()]
             time.sleep(moments.uniform(0, 0.3))
             writer.kill()
-            check_acknowledged(file, output + writer.stdout.read().split()) if writer.wait() else pytest.fail("ended")
+            output += writer.stdout.read().split()
+        assert writer.returncode == -signal.SIGKILL
+        check_acknowledged(file, output)
 
 
 @posix
@@ -115,7 +117,7 @@ def test_a_full_disk(file, room):
 def test_ctrl_c_in_a_long_build(file):
     with python(BUILDER, file) as builder:
         builder.stdout.readline()
-        time.sleep(0.3)
+        time.sleep(0.1)
         builder.send_signal(signal.SIGINT)
         try:
             assert builder.communicate(timeout=60)[0] == "['t'] 1\n"

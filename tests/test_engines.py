@@ -47,7 +47,11 @@ def test_core_reads_its_writes_and_commits_them_with_the_model(engine, db):
         assert connection.scalar(sa.text("SELECT min(id) FROM t_regions")) == 2
         assert sorted(gone.scalars()) == [0, 1]
         assert connection.execute(sa.update(Row).values(x=0).where(Row.id > 7)).rowcount == 3
-    assert [(change.inserted, change.deleted, change.updated) for change in changes] == [(2, 0, 0), (0, 2, 0), (0, 0, 3)]
+    assert [(change.inserted, change.deleted, change.updated) for change in changes] == [
+        (2, 0, 0),
+        (0, 2, 0),
+        (0, 0, 3),
+    ]
     assert {flip[0] for flip in changes[-1].flips.fetchall()} == {4}
     check(client)
 
@@ -87,7 +91,12 @@ def test_autocommit_and_typed_commits(engine, db):
             connection.exec_driver_sql("DELETE FROM nowhere")
         connection.execute(INSERT, row(20))
     with engine.connect() as connection:
-        for sql in ("DELETE FROM t WHERE id = 2", "COMMIT", "DELETE FROM t WHERE id = 3", "BEGIN; DELETE FROM t WHERE id = 4; END"):
+        for sql in (
+            "DELETE FROM t WHERE id = 2",
+            "COMMIT",
+            "DELETE FROM t WHERE id = 3",
+            "BEGIN; DELETE FROM t WHERE id = 4; END",
+        ):
             connection.exec_driver_sql(sql)
             check(client)
     assert keys(client) == [0, *FIRST[5:], 20]

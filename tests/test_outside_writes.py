@@ -59,7 +59,8 @@ def test_rsdb_notices(job, notice, monkeypatch):
 def test_only_the_changed_rows_are_applied(job, monkeypatch):
     monkeypatch.setattr(detection, "_FEWEST_ROWS_FOR_BUCKETS", 0)
     other_client(job).execute(
-        "DELETE FROM t WHERE id < 2; UPDATE t SET x = x; UPDATE t SET x = 0 WHERE id = 5; INSERT INTO t VALUES (9, 1, 'a')"
+        "DELETE FROM t WHERE id < 2; UPDATE t SET x = x; UPDATE t SET x = 0 WHERE id = 5;"
+        "INSERT INTO t VALUES (9, 1, 'a')"
     )
     (change,) = job.refresh()
     assert (change.inserted, change.updated, change.deleted) == (1, 1, 2)
@@ -70,7 +71,12 @@ def test_a_read_only_connection_refuses_and_the_first_write_catches_up(file):
     with duckdb.connect(file) as client:
         client.execute("DELETE FROM t WHERE id = 1")
     with rsdb.connect(file, read_only=True) as db:
-        for read in (db.refresh, db.model("t").summary, lambda: db.execute("FROM t_regions"), lambda: db.sql("FROM t_summary")):
+        for read in (
+            db.refresh,
+            db.model("t").summary,
+            lambda: db.execute("FROM t_regions"),
+            lambda: db.sql("FROM t_summary"),
+        ):
             with pytest.raises(ReadOnlyError, match="rsdb refresh"):
                 read()
         assert db.execute("SELECT count(*) FROM t") == [(8,)]
@@ -121,7 +127,12 @@ def test_an_unfit_model_alone_reports_and_takes_the_correction(job, fault, in_bl
         job.execute("DELETE FROM u WHERE id = 1")
         healthy.insert([row(20)])
         assert len(job.execute("FROM u_summary")) == 2
-        for call in (model.summary, job.refresh, lambda: job.execute("FROM t_regions"), lambda: model.insert([row(30)])):
+        for call in (
+            model.summary,
+            job.refresh,
+            lambda: job.execute("FROM t_regions"),
+            lambda: model.insert([row(30)]),
+        ):
             with pytest.raises(rsdb.Error, match=reason):
                 call()
         assert reason in model.status().problem
@@ -142,7 +153,10 @@ def test_corrections_go_through_one_by_one_but_no_new_flaw(job):
     client.execute("UPDATE t SET x = 'inf' WHERE id IN (1, 2); INSERT INTO t VALUES (3, 0.5, 'a'), (20, 'inf', 'a')")
     with pytest.warns(UserWarning, match="still cannot follow"):
         assert model.delete(20).deleted == 1
-    for worse in (lambda: model.upsert([row(5, float("inf"))]), lambda: job.execute("INSERT INTO t VALUES (4, 0, 'a')")):
+    for worse in (
+        lambda: model.upsert([row(5, float("inf"))]),
+        lambda: job.execute("INSERT INTO t VALUES (4, 0, 'a')"),
+    ):
         with pytest.raises(rsdb.Error, match=r"id [45]"):
             worse()
     with pytest.warns(UserWarning, match="still cannot follow"):
@@ -196,7 +210,11 @@ def test_a_view_of_an_attached_database(job):
     fill(job, "source.s")
     job.execute("CREATE VIEW v AS FROM source.s")
     model, client = watch(job, "v"), other_client(job)
-    for sql in ("DELETE FROM source.s WHERE id = 1", "BEGIN; UPDATE source.s SET x = 1 - x; COMMIT", "USE source; TRUNCATE s"):
+    for sql in (
+        "DELETE FROM source.s WHERE id = 1",
+        "BEGIN; UPDATE source.s SET x = 1 - x; COMMIT",
+        "USE source; TRUNCATE s",
+    ):
         job.execute(sql)
         check(client, "v")
     with pytest.raises(rsdb.Error, match="two rows"):

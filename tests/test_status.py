@@ -7,10 +7,10 @@ from collections import Counter
 import duckdb
 import pytest
 from jobs import check_refuses, other_client
+from rsdb.cli import main
 from worlds import RELATIONS, World
 
 import rsdb
-from rsdb.cli import main
 from rsdb.resources import ROOT
 
 
@@ -105,7 +105,10 @@ def test_status_tells_of_a_stale_model_and_leaves_it_so(job):
 
 
 def test_the_commands(file, capsys):
-    assert "100% of the objects are alone" in command(capsys, "create", file, "t", "--decision", "class", "--name", "u", "--radius", "0.01").err
+    assert (
+        "100% of the objects are alone"
+        in command(capsys, "create", file, "t", "--decision", "class", "--name", "u", "--radius", "0.01").err
+    )
     assert 'Model "u" on "t" is fresh' in command(capsys, "status", file).out
     first, second = json.loads(command(capsys, "status", file, "--format", "json").out)
     assert (first["fresh"], first["classes"][0], second["alone"]) == (True, {"class": "a", "members": 6}, 1)

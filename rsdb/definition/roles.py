@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from rsdb.definition import types
 from rsdb.errors import Error, listed
 from rsdb.relations import Attribute
-from rsdb.storage.quoting import Sql, joined, name
+from rsdb.storage.quoting import name
 from rsdb.storage.session import Session
-from rsdb.storage.tables import Column, Table
+from rsdb.storage.tables import Column, Table, aggregate
 
 MOST_ATTRIBUTES = 10_000
 _FEWEST_ROWS_FOR_IDENTIFIERS = 50
@@ -89,8 +89,7 @@ def _identifiers(session: Session, table: Table, texts: list[str]) -> list[str]:
     """Text columns with over 90% distinct values. An estimate rules most out before the exact count."""
     for count, share in (("approx_count_distinct({})", 0.3), ("count(DISTINCT encode({}::VARCHAR))", 0.9)):
         if texts:
-            counts = joined(Sql(count.format(name(text))) for text in texts)
-            rows, *distinct = session.rows("tables/aggregate", table=table.sql, aggregates=counts)[0]
+            rows, *distinct = aggregate(session, table.sql, (count.format(name(text)) for text in texts))
             enough = rows >= _FEWEST_ROWS_FOR_IDENTIFIERS
             texts = [text for text, found in zip(texts, distinct, strict=True) if enough and found / rows > share]
     return texts

@@ -13,6 +13,7 @@ from rsdb.definition import types, values
 from rsdb.definition.definition import Definition
 from rsdb.errors import Error, listed
 from rsdb.relations import Attribute
+from rsdb.storage import tables
 from rsdb.storage.quoting import Sql, joined, literal, name
 from rsdb.storage.session import Session
 
@@ -39,7 +40,7 @@ def measure(session: Session, table: Sql, definition: Definition) -> Definition:
     if not numeric:
         return definition
     aggregates = (f"{end}({values.exact(column)})::VARCHAR" for column in numeric for end in ("min", "max"))
-    rows, *ends = session.rows("tables/aggregate", table=table, aggregates=joined(aggregates))[0]
+    rows, *ends = tables.aggregate(session, table, aggregates)
     unscaled = [column.name for column in numeric if column.name not in definition.ranges]
     if rows == 0 and unscaled and definition.relation.measures_distance and definition.scale == "minmax":
         raise Error(
@@ -82,8 +83,8 @@ def cut(session: Session, table: Sql, definition: Definition) -> Definition:
     if not (bins and numeric):
         return with_columns(definition, {column.name: replace(column, cuts=None) for column in numeric})
     shares = literal([step / bins - 1e-12 for step in range(1, bins + 1)])  # Never rounded up a row.
-    aggregates = joined(f"quantile_disc({values.double(column)}, {shares})" for column in numeric)
-    rows, *quantiles = session.rows("tables/aggregate", table=table, aggregates=aggregates)[0]
+    aggregates = (f"quantile_disc({values.double(column)}, {shares})" for column in numeric)
+    rows, *quantiles = tables.aggregate(session, table, aggregates)
     if rows == 0:
         raise Error(f'Table "{definition.table}" is empty, so it cannot be cut into bins. Load some rows first.')
     fitted = {
@@ -101,5 +102,5 @@ def with_columns(definition: Definition, changed: Mapping[str, Attribute]) -> De
 def _number(session: Session, column: Attribute, end: Any) -> Fraction:
     if types.is_temporal(column.type):
         row = Sql(f"(SELECT {literal(str(end))}::{column.type} AS {name(column.name)})")
-        end = session.rows("tables/aggregate", table=row, aggregates=Sql(f"min({values.exact(column)})"))[0][1]
+        end = tables.aggregate(session, row, [f"min({values.exact(column)})"])[1]
     return exact(end, f'An end of the range of "{column.name}"')

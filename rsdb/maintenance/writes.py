@@ -1,6 +1,7 @@
 """Writes that know their keys, so that the triggers need scan nothing."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -64,14 +65,14 @@ class Writer:
 
     def upsert(self, rows: Any, options: ReadOptions) -> Change:
         key = self.store.definition.key.name
-        given = self._conform(rows, [key], options)
-        keys = arrow.table(id=given[key])
+        parts = self._once(lambda: [self._conform(part, [key], options) for part in _by_columns(rows)])
+        keys = pa.concat_tables([arrow.table(id=part[key]) for part in parts], promote_options="permissive")
         for (repeated,) in self.session.rows("writes/repeated_key", keys=keys, key_type=self.store.definition.key_type):
             raise Error(f"The rows have {key} {repeated} more than once, so it is unclear which to keep. Keep one.")
-        others = [name(column) for column in given.column_names if column != key]
-        update = f"UPDATE SET {joined(f'{c} = given.{c}' for c in others)}" if others else "DO NOTHING"
         collation = Sql('COLLATE "binary"' if self.store.definition.key.type == "VARCHAR" else "")
-        if len(given):
+        for given in filter(len, parts):
+            others = [name(column) for column in given.column_names if column != key]
+            update = f"UPDATE SET {joined(f'{c} = given.{c}' for c in others)}" if others else "DO NOTHING"
             self.session.run(
                 "writes/upsert", rows=given, update=Sql(update), key=name(key), collation=collation, **self._keyed
             )
@@ -137,13 +138,12 @@ class Writer:
         definition = self.store.definition
         columns = (c for c in self.table.columns if reader.is_file(rows) or c.name in definition.watched)
         required = [c.name for c in columns if not c.has_default and c.name != definition.decision.name]
-        return self._conform(rows, required, options)
+        return self._once(lambda: self._conform(rows, required, options))
 
     def _conform(self, rows: Any, required: list[str], options: ReadOptions) -> pa.Table:
         definition = self.store.definition
         texts = [c.name for c in (definition.decision, *definition.columns) if c.nominal and c.type == "VARCHAR"]
-        settings: dict[str, Any] = {"required": required, "options": options, "check_spelling": texts}
-        return self._once(lambda: reader.conform(self.session, rows, self.table, **settings))
+        return reader.conform(self.session, rows, self.table, required=required, options=options, check_spelling=texts)
 
     def _insert(self, given: pa.Table, preview: Callable[[Delta], None] | None) -> Change:
         if len(given) == 0:
@@ -188,6 +188,18 @@ class Writer:
             else:
                 triggers.follow(store, keys if shares_keys else None, appended=is_insert)
         return change
+
+
+def _by_columns(rows: Any) -> list[Any]:
+    """Dicts in groups that name the same columns, since a column that one of them omits must be kept."""
+    if isinstance(rows, Iterator) and not hasattr(rows, "read"):
+        rows = list(rows)
+    if not (isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows)):
+        return [rows]
+    groups = defaultdict(list)
+    for row in rows:
+        groups[frozenset(row)].append(row)
+    return list(groups.values())
 
 
 def key_table(store: Store, table: tables.Table, keys: Any) -> pa.Table:

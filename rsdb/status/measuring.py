@@ -15,6 +15,7 @@ from rsdb.state import catalog, views
 from rsdb.state.store import Store
 from rsdb.status.findings import findings
 from rsdb.status.summary import ColumnStatus, Status
+from rsdb.storage import tables
 from rsdb.storage.quoting import Sql, joined, literal, name
 
 _SAMPLE = 10_000  # Rows, by which text is judged to look numeric.
@@ -120,8 +121,7 @@ def _mark_numeric_text(store: Store, status: Status) -> None:
 
 
 def _each(store: Store, aggregates: Iterable[str]) -> list[Any]:
-    listed = joined(aggregates)
-    return list(store.session.rows("tables/aggregate", table=store.source, aggregates=listed)[0][1:]) if listed else []
+    return tables.aggregate(store.session, store.source, aggregates)[1:]
 
 
 def _count_outside(column: Attribute) -> Sql:

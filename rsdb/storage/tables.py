@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from rsdb.errors import Error, listed
-from rsdb.storage.quoting import Sql, name
+from rsdb.storage.quoting import Sql, joined, name
 from rsdb.storage.session import Session
+
+_AGGREGATES_AT_A_TIME = 250
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,16 @@ def read_columns(session: Session, schema: str, table: str, is_view: bool) -> Ta
     else:
         columns = session.rows("catalog/table_columns", table=str(source))
     return Table(session.catalog, schema, table, is_view, tuple(Column(*column) for column in columns))
+
+
+def aggregate(session: Session, table: Sql, aggregates: Iterable[str]) -> list[Any]:
+    """The number of rows, then each aggregate. They go in batches, as planning takes the square of their number."""
+    wanted = ["count(*)", *aggregates]
+    found: list[Any] = []
+    for start in range(0, len(wanted), _AGGREGATES_AT_A_TIME):
+        batch = joined(wanted[start : start + _AGGREGATES_AT_A_TIME])
+        found += session.rows("tables/select", columns=batch, source=table)[0]
+    return found
 
 
 def split_name(session: Session, table: str) -> tuple[str, str]:

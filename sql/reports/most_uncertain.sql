@@ -7,7 +7,10 @@
 
 -- How the quoted names of the model's views start.
 SET VARIABLE rsdb_views = (
-    SELECT '"' || array_to_string([replace(part, '"', '""') FOR part IN parts], '"."') || '_'
+    SELECT coalesce(
+        '"' || array_to_string([replace(part, '"', '""') FOR part IN first(parts)], '"."') || '_',
+        error('Name one of the models first, as in: SET VARIABLE model = ''loans''')
+    )
     FROM (SELECT name, [current_database(), definition ->> 'schema', name] AS parts FROM _rsdb.models)
     WHERE lower(name) = lower(getvariable('model'))
 );
