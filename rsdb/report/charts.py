@@ -1,0 +1,127 @@
+"""The report's charts, as inline SVG. The browser sets their text, so any script that it has a font for shows."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from rsdb.report import brief
+from rsdb.report.facts import BINS, Panel, Summary
+from rsdb.state.regions import BND, NEG, POS
+
+COLOURS = {"POS": "#1d7fbf", "BND": "#f0a830", "NEG": "#c3cad4"}  # Apart in lightness, for any colour vision.
+_INK, _FAINT, _RULE = "#1c2733", "#66727f", "#e3e7ec"
+_WIDTH = 6.4
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rsdb",
+    "text.parse_math": False,  # A dollar sign is a dollar sign.
+    "font.size": 11,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), _FAINT),
+    **dict.fromkeys(("axes.edgecolor", "grid.color", "xtick.color"), _RULE),
+    **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.spines.left", "ytick.left"), False),
+    "axes.axisbelow": True,
+}
+P = ParamSpec("P")
+
+
+def chart(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
+    """Draw in the report's own style, whatever the user's settings for matplotlib, and leave those alone."""
+
+    @wraps(draw)
+    def drawn(*arguments: P.args, **keywords: P.kwargs) -> Markup:
+        with style.context(["default", _STYLE]), warnings.catch_warnings(), io.StringIO() as svg:
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            figure = Figure()
+            draw(figure, *arguments, **keywords)
+            unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            figure.savefig(svg, format="svg", dpi=130, transparent=True, metadata=unsigned)
+            return Markup(svg.getvalue()[svg.getvalue().index("<svg") :])
+
+    return drawn
+
+
+@chart
+def regions(figure: Figure, classes: Sequence[Summary]) -> None:
+    labels = [brief(each.name, 18) for each in classes]
+    widest = max(len(label.encode("ascii", "ignore")) + 1.7 * sum(ord(c) > 127 for c in label) for label in labels)
+    axes = _axes(figure, 0.45 + (0.5 if len(classes) <= 4 else 0.33) * len(classes), 0.2 + 0.11 * min(widest, 28), 0.35)
+    counts = np.array([(each.pos, each.bnd, each.neg) for each in classes])
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    for (region, colour), own, ends in zip(COLOURS.items(), shares.T, shares.cumsum(axis=1).T, strict=True):
+        bars = axes.barh(range(len(classes)), own, 0.72, ends - own, color=colour)
+        texts = [f"{share:.0%}" if share >= 0.1 else "" for share in own]
+        axes.bar_label(bars, texts, label_type="center", color="white" if region == "POS" else _INK, size=10)
+    axes.set_yticks(range(len(classes)), labels, color=_INK)
+    axes.set(xlim=(0, 1), ylim=(len(classes) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+@chart
+def probabilities(figure: Figure, panel: Panel) -> None:
+    axes, counts = _axes(figure, 3.1, top=0.5), panel.histogram[:, :BINS]
+    middles, heights = (np.arange(BINS) + 0.5) / BINS, counts.sum(axis=0)
+    for colour, own, tops in zip(COLOURS.values(), counts, counts.cumsum(axis=0), strict=True):
+        axes.bar(middles[own > 0], own[own > 0], 0.9 / BINS, (tops - own)[own > 0], color=colour)
+    # Most objects are often at 0 or 1. Those bars are cut off, so that the ones between them show.
+    ceiling = min(heights.max(), 4 * heights[1:-1].max() or heights.max()) * 1.05 or 1
+    for middle, height in zip(middles[heights > ceiling], heights[heights > ceiling], strict=True):
+        axes.plot([middle - 0.03, middle + 0.03], [0.88 * ceiling, 0.92 * ceiling], color="white", linewidth=4)
+        side = {"ha": "left", "xytext": (11, 0)} if middle < 0.5 else {"ha": "right", "xytext": (-11, 0)}
+        axes.annotate(f"{height:,}", (middle, 0.9 * ceiling), textcoords="offset points", size=10, **side)
+    alpha, beta = float(panel.thresholds.alpha), float(panel.thresholds.beta)
+    for name, threshold, rise in (("alpha", alpha, 5), ("beta", beta, 19 if alpha - beta < 0.2 else 5)):
+        axes.axvline(threshold, color=_INK, linestyle=(0, (3, 3)), linewidth=1)
+        above = {"xytext": (0, rise), "textcoords": "offset points", "ha": "center" if threshold < 0.93 else "right"}
+        axes.annotate(f"{name} {threshold:.3g}", (threshold, ceiling), color=_INK, **above)
+    axes.set(xlim=(-0.01, 1.01), ylim=(0, ceiling), xlabel="probability", ylabel="objects")
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(axis="y")
+
+
+@chart
+def plane(figure: Figure, panel: Panel) -> None:
+    """The dots are one embedded image, which is a fraction of their size as SVG."""
+    axes = _axes(figure, 3.1, left=0.1, bottom=0.1)
+    colour_of = dict(zip((POS, BND, NEG), COLOURS.values(), strict=True))
+    order = np.argsort(panel.regions != NEG, kind="stable")
+    colours, size = [colour_of[region] for region in panel.regions[order]], np.clip(16_000 / len(order), 11, 45)
+    axes.scatter(*panel.places[order].T, size, colours, alpha=0.85, linewidths=0, rasterized=True)
+    axes.set_axis_off()
+
+
+@chart
+def tradeoff(figure: Figure, settings: Sequence[dict[str, Any]]) -> None:
+    """The settings as `tune` lists them. Each must have decided something."""
+    axes = _axes(figure, 3.3, top=0.3)
+    tried = np.array(sorted((each["deferral"], each["error"]) for each in settings))
+    best = tried[tried[:, 1] < np.minimum.accumulate([np.inf, *tried[:-1, 1]])]
+    axes.plot(*tried.T, "o", color=COLOURS["NEG"], markersize=4.5, label="other settings")
+    axes.plot(*best.T, "o-", color=COLOURS["POS"], markersize=4.5, label="best trade-offs")
+    for own in filter(lambda each: each["current"], settings):
+        axes.plot(own["deferral"], own["error"], "o", color=COLOURS["BND"], mec=_INK, ms=10, label="this model")
+    axes.set(xlabel="deferred", ylabel="wrong, of those decided")
+    axes.set_xlim(0, max(tried[:, 0].max() * 1.05, 0.05))
+    axes.set_ylim(0, max(tried[:, 1].max() * 1.1, 0.05))
+    for line in axes.lines:
+        line.set_clip_on(False)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1.02, 0.96), fontsize=10)
+    axes.grid(axis="y")
+
+
+def _axes(figure: Figure, height: float, left: float = 0.75, bottom: float = 0.55, top: float = 0.1) -> Axes:
+    """With fixed margins, in inches: measuring text would take most of the time, and in another font."""
+    figure.set_size_inches(_WIDTH, height)
+    return figure.add_axes((left / _WIDTH, bottom / height, 1 - (left + 0.3) / _WIDTH, 1 - (bottom + top) / height))

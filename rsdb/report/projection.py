@@ -1,0 +1,62 @@
+"""Objects on a plane, turned so that a class lies to the right."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rsdb.relations import Attribute
+
+_COMMONEST = 8  # The values of a nominal attribute that get a feature of their own.
+_MOST_FEATURES = 200
+_JITTER = 0.012
+
+
+class Projector:
+    """Numbers count by their ranks, so that neither their units nor their outliers shape the map."""
+
+    def __init__(self, points: np.ndarray, attributes: Sequence[Attribute]) -> None:
+        blocks = [_features(column, each.nominal) for column, each in zip(points.T, attributes, strict=True)]
+        self._names = [attribute.name for attribute in attributes]
+        self._owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+        self._features = np.hstack(blocks)
+        self._features -= self._features.mean(axis=0)
+
+    def towards(self, members: np.ndarray, labelled: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Each object's place, and the attributes that weigh most across.
+
+        Across is a ridge regression on membership. Upwards is the first principal component of what that leaves.
+        """
+        excess = (members - members.sum() / max(labelled.sum(), 1)) * labelled
+        leaning = excess @ self._features
+        used = np.argsort(-abs(leaning), kind="stable")[:_MOST_FEATURES]
+        features = self._features[:, used]
+        ridge = (len(features) / 20 + len(used)) * np.eye(len(used))
+        weights = np.linalg.solve(features.T @ features + ridge, leaning[used])
+        across = _unit(features @ weights)
+        rest = features - np.outer(across, across @ features)
+        upwards = _unit(rest @ np.linalg.eigh(rest.T @ rest).eigenvectors[:, -1])
+
+        places = np.column_stack([across, upwards])
+        places = (places - places.mean(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
+        places += np.random.default_rng(0).normal(0, _JITTER, places.shape)  # Equal objects would hide one another.
+        shares = np.bincount(self._owner[used], (weights * features.std(axis=0)) ** 2)
+        leading = [a for a in np.argsort(-shares, kind="stable")[:3] if shares[a] > shares.sum() / 10 + 1e-18]
+        return places, [self._names[attribute] for attribute in leading]
+
+
+def _features(column: np.ndarray, is_nominal: bool) -> np.ndarray:
+    present = np.isfinite(column)
+    _, codes, counts = np.unique(column[present], return_inverse=True, return_counts=True)
+    if is_nominal:
+        features = np.zeros((len(column), min(len(counts), _COMMONEST)))
+        features[present] = codes[:, None] == np.argsort(-counts, kind="stable")[:_COMMONEST]
+        return features if len(counts) else np.zeros((len(column), 1))
+    features = np.zeros((len(column), 1))
+    features[present, 0] = ((counts.cumsum() - counts / 2) / max(len(codes), 1) - 0.5)[codes] * 12**0.5
+    return features
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    """Of length 1, unless it is only rounding error."""
+    length = np.linalg.norm(vector)
+    return vector / length if length > 1e-9 else np.zeros_like(vector)
