@@ -7,7 +7,7 @@ import typer
 
 from rsdb.model.presenting import RULE_LIMIT
 
-from .base import command
+from .base import command, tell
 from .options import Location, ModelName, Output, flag
 
 Format = Literal["table", "csv", "json", "jsonl", "parquet", "text", "sql"]
@@ -34,7 +34,7 @@ def rules(
 
     Example: rsdb rules loans.duckdb loans --min-support 20 --format text
     """
-    from rsdb.output import opened
+    from rsdb.output import formats, opened
 
     if format is None and output and output.suffix.lower() == ".sql":
         format = "sql"
@@ -42,7 +42,29 @@ def rules(
         find = db.model(model).rules
         if format == "text" or format == "sql":
             with opened(db._session, output) as destination:
-                destination.write(find(cls, kind, format=format, min_support=min_support, limit=limit or None) + "\n")
+                text = find(cls, kind, format=format, min_support=min_support, limit=limit or None)
+                destination.write(formats.harmless(f"{text}\n", destination))
         else:
             with Output(format, output).writer(db) as writer:
                 writer.write(find(cls, kind, min_support=min_support, limit=limit or None))
+
+
+@command("Decide")
+def report(
+    database: Location,
+    model: ModelName,
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The page to write, or - for standard output.")
+    ] = None,
+    output: Annotated[Path | None, flag("Output", "FILE", "The same as FILE.", "--output", "-o")] = None,
+) -> None:
+    """One self-contained HTML page: regions, probabilities, maps, error against deferral, reduct and flips.
+
+    Example: rsdb report loans.duckdb loans loans.html
+    """
+    if not (file := path or output) or (path and output):
+        raise typer.BadParameter("Name one file to write, such as report.html, or - for standard output.")
+    with database.reading(model) as db:
+        db.model(model).report(file)
+    if str(file) != "-":
+        tell(f'Wrote "{file}".')

@@ -1,7 +1,8 @@
 """A model's calls that describe it to people: rules and the report."""
 
+import os
 import warnings
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from duckdb import DuckDBPyRelation
 
@@ -9,6 +10,9 @@ from rsdb.decimals import choice, whole
 from rsdb.errors import Error
 from rsdb.model.handle import Handle
 from rsdb.state import naming
+
+if TYPE_CHECKING:
+    from rsdb.model import Model
 
 RULE_LIMIT = 1_000
 
@@ -61,12 +65,30 @@ class Presenting(Handle):
             raise Error("A possible rule decides nothing, so there is no CASE of them. See the table's column sql.")
         kinds = ["certain"] if format == "sql" else [kind] if kind else rules.KINDS
         bounds = whole(min_support, "min_support", 1), None if limit is None else whole(limit, "limit", 1)
-        store = self._fresh()
-        target = None if cls is None else naming.target(store, cls)
-        with self._session.transaction():  # One snapshot for all its reads.
-            found = rules.induce(self._stored(), target, kinds, *bounds)
+        with self._snapshot() as store:
+            found = rules.induce(store, None if cls is None else naming.target(store, cls), kinds, *bounds)
         if format != "table":
             return rules.as_text(found) if format == "text" else rules.as_case(found)
         if found.was_cut:
             warnings.warn("\n".join(found.notes), stacklevel=2)
         return self._session.as_relation(rules.as_table(found))
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page about the model. A file that exists is replaced whole, or not at all."""
+        from rsdb.output import opened
+        from rsdb.report.page import page
+
+        if not isinstance(path, str | os.PathLike):
+            raise Error(f'The path is {path!r}. Name a file, such as "report.html".')
+        with opened(self._session, path) as destination, self._snapshot() as store:
+            destination.write(page(cast("Model", self), store))
+
+    def _repr_html_(self) -> str:
+        """For notebooks. A model that cannot be read says why, in place of a traceback."""
+        from rsdb.report import facts, render
+
+        try:
+            with self._snapshot() as store:
+                return render("notebook", name=self.name, problem=None, **facts.card(store))
+        except Error as error:
+            return render("notebook", name=self.name, problem=error)

@@ -37,6 +37,11 @@ def _spelt_out(match: re.Match[str]) -> str:
     return match[0].encode("unicode_escape").decode()
 
 
+def harmless(text: str, destination: Destination) -> str:
+    """Lines of text, with what a terminal would obey spelt out if they go to one."""
+    return _IN_LINES.sub(_spelt_out, text) if destination.is_terminal else text
+
+
 class Format:
     """Writes the rows of successive relations as one table."""
 
@@ -120,7 +125,7 @@ class Csv(Format):
     def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
         lines = columns[0] if self.has_begun else [self.header, *columns[0]]
         text = "\n".join(lines) + "\n"
-        return _IN_LINES.sub(_spelt_out, text) if self.destination.is_terminal else text
+        return harmless(text, self.destination)
 
 
 class JsonLines(Format):

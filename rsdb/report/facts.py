@@ -15,6 +15,7 @@ from rsdb.storage import arrow
 from rsdb.storage.quoting import Sql
 from rsdb.thresholds import Thresholds
 
+CLASSES_ON_CARD = 8
 BINS = 20
 MAPPED = 2_000
 MAPPED_OF_CLASS = 100  # So that a rare class shows.
@@ -69,6 +70,14 @@ def settings(definition: Definition) -> dict[str, str]:
         "Thresholds": f"alpha {float(thresholds.alpha):.4g}, beta {float(thresholds.beta):.4g}{others}",
     }
     return shown | ({"Window": spelt(window, {k: v for k, v in vars(window).items() if v})} if window else {})
+
+
+def card(store: Store) -> dict[str, Any]:
+    """The little that a notebook shows."""
+    classes = summaries(store)
+    shown = largest(classes, CLASSES_ON_CARD, store.definition)
+    counts = {"objects": store.totals.objects, "version": store.version, "more": len(classes) - len(shown)}
+    return {"settings": settings(store.definition), "classes": shown, **counts}
 
 
 def panels(store: Store, shown: Sequence[Summary]) -> list[Panel]:
