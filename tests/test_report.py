@@ -63,7 +63,7 @@ def test_the_figures_are_those_of_brute_force(relation, written, no_charts):
         assert " ".join(map(str, [name, *counts])) in section(markup, "regions")
     assert f"Dependency {world.reference.dependency(rows):.1%}" in words(markup)
     assert " ".join(world.model.reduct()) in section(markup, "reduct")
-    assert f"defers {world.model.tune().filter('current').select('deferral').fetchone()[0]:.1%}" in words(markup)
+    assert f"defers {world.model.tune().filter('current').select('deferral').fetchall()[0][0]:.1%}" in words(markup)
     for version, _, *flip in world.model.changes().order("version DESC, id, class").fetchall()[:10]:
         assert " ".join(map(str, [version, *flip])) in section(markup, "flips")
 
@@ -175,7 +175,9 @@ INSPECTOR = """<iframe width="{width}" height="900" srcdoc="{page}" onload="
 
 def in_browser(folder, markup, width):
     """What a browser made of a page, measured by a script in a page around it."""
-    (folder / "inspector.html").write_text(INSPECTOR.format(page=html.escape(markup), width=width), encoding="utf-8-sig")
+    (folder / "inspector.html").write_text(
+        INSPECTOR.format(page=html.escape(markup), width=width), encoding="utf-8-sig"
+    )
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
     flags += " disable-sync dump-dom" + (" no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else "")
     command = [shutil.which("chromium"), *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={folder}/profile"]

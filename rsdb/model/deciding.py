@@ -1,8 +1,7 @@
 """A model's calls that judge new rows, and how well it does so."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,13 +111,6 @@ class Deciding(Upkeep):
         with self._snapshot() as store:
             given = candidates.read(store, self._table(store), rows, ReadOptions(**reading))
             return store, given, evidence.gather(store, given.distinct, min_neighbors)[0]
-
-    @contextmanager
-    def _snapshot(self) -> Iterator[Store]:
-        """The model, fresh, for several reads that must agree."""
-        self._fresh()
-        with self._session.snapshot():
-            yield self._stored()
 
 
 def _is_rows(given: Any) -> bool:

@@ -1,5 +1,8 @@
 """What all of a model's calls share, and its settings."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from rsdb.definition import fitting
 from rsdb.maintenance.triggers import Triggers
 from rsdb.relations import Relation
@@ -45,6 +48,13 @@ class Handle:
 
     def _fresh(self) -> Store:
         return self._triggers.fresh(self.name)
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[Store]:
+        """The model, fresh, for several reads that must agree."""
+        self._fresh()
+        with self._session.snapshot():
+            yield self._stored()
 
     def _table(self, store: Store) -> tables.Table:
         table = tables.describe(self._session, store.definition.schema, store.definition.table)

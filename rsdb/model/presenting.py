@@ -80,15 +80,16 @@ class Presenting(Handle):
 
         if not isinstance(path, str | os.PathLike):
             raise Error(f'The path is {path!r}. Name a file, such as "report.html".')
-        with opened(self._session, path) as destination, self._snapshot() as store:
-            destination.write(page(cast("Model", self), store))
+        self._fresh()
+        with opened(self._session, path) as destination, self._session.transaction():  # Other calls can join it.
+            destination.write(page(cast("Model", self), self._stored()))
 
     def _repr_html_(self) -> str:
         """For notebooks. A model that cannot be read says why, in place of a traceback."""
         from rsdb.report import facts, render
 
         try:
-            with self._snapshot() as store:
+            with self._session.turn(), self._snapshot() as store:
                 return render("notebook", name=self.name, problem=None, **facts.card(store))
         except Error as error:
             return render("notebook", name=self.name, problem=error)

@@ -10,6 +10,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
@@ -43,7 +44,7 @@ def chart(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
             figure = Figure()
             draw(figure, *arguments, **keywords)
             unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            figure.savefig(svg, format="svg", dpi=130, transparent=True, metadata=unsigned)
+            figure.savefig(svg, format="svg", dpi=220, transparent=True, metadata=unsigned)
             return Markup(svg.getvalue()[svg.getvalue().index("<svg") :])
 
     return drawn
@@ -51,18 +52,22 @@ def chart(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
 
 @chart
 def regions(figure: Figure, classes: Sequence[Summary]) -> None:
-    labels = [brief(each.name, 18) for each in classes]
-    widest = max(len(label.encode("ascii", "ignore")) + 1.7 * sum(ord(c) > 127 for c in label) for label in labels)
-    axes = _axes(figure, 0.45 + (0.5 if len(classes) <= 4 else 0.33) * len(classes), 0.2 + 0.11 * min(widest, 28), 0.35)
+    labels = [brief(each.name, 20) for each in classes]
+    widest = max(sum(1 if character.isascii() else 1.7 for character in label) for label in labels)
+    height = 0.65 + (0.5 if len(classes) <= 4 else 0.33) * len(classes)
+    axes = _axes(figure, height, left=0.3 + 0.1 * min(widest, 30))
     counts = np.array([(each.pos, each.bnd, each.neg) for each in classes])
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    for (region, colour), own, ends in zip(COLOURS.items(), shares.T, shares.cumsum(axis=1).T, strict=True):
-        bars = axes.barh(range(len(classes)), own, 0.72, ends - own, color=colour)
-        texts = [f"{share:.0%}" if share >= 0.1 else "" for share in own]
+    total, upper = counts[0].sum(), counts[:, :2].sum(axis=1).max()
+    end = 1.3 * upper if 0 < upper < total / 3 else total  # Among many classes, NEG would fill the chart.
+    for (region, colour), own, starts in zip(COLOURS.items(), counts.T, (counts.cumsum(1) - counts).T, strict=True):
+        widths = np.minimum(own, end - starts)
+        bars = axes.barh(range(len(classes)), widths, 0.72, starts, color=colour)
+        texts = [f"{count / total:.1%}" if width > end / 7 else "" for count, width in zip(own, widths, strict=True)]
         axes.bar_label(bars, texts, label_type="center", color="white" if region == "POS" else _INK, size=10)
     axes.set_yticks(range(len(classes)), labels, color=_INK)
-    axes.set(xlim=(0, 1), ylim=(len(classes) - 0.5, -0.5))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    unit = "objects" if end == total else f"objects; NEG runs on to {total:,}"
+    axes.set(xlim=(0, end), ylim=(len(classes) - 0.5, -0.5), xlabel=unit)
+    _count_along(axes.xaxis)
 
 
 @chart
@@ -71,31 +76,32 @@ def probabilities(figure: Figure, panel: Panel) -> None:
     middles, heights = (np.arange(BINS) + 0.5) / BINS, counts.sum(axis=0)
     for colour, own, tops in zip(COLOURS.values(), counts, counts.cumsum(axis=0), strict=True):
         axes.bar(middles[own > 0], own[own > 0], 0.9 / BINS, (tops - own)[own > 0], color=colour)
-    # Most objects are often at 0 or 1. Those bars are cut off, so that the ones between them show.
-    ceiling = min(heights.max(), 4 * heights[1:-1].max() or heights.max()) * 1.05 or 1
+    # Most objects are often at 0 or at 1. That bar is cut off, so that the others show.
+    ceiling = min(heights.max(), max(4 * heights[1:-1].max(), 1.1 * min(heights[0], heights[-1]), 20)) * 1.05 or 1
     for middle, height in zip(middles[heights > ceiling], heights[heights > ceiling], strict=True):
         axes.plot([middle - 0.03, middle + 0.03], [0.88 * ceiling, 0.92 * ceiling], color="white", linewidth=4)
-        side = {"ha": "left", "xytext": (11, 0)} if middle < 0.5 else {"ha": "right", "xytext": (-11, 0)}
-        axes.annotate(f"{height:,}", (middle, 0.9 * ceiling), textcoords="offset points", size=10, **side)
+        shift, side = (11, "left") if middle < 0.5 else (-11, "right")
+        axes.annotate(f"{height:,}", (middle, 0.9 * ceiling), (shift, 0), textcoords="offset points", ha=side, size=10)
     alpha, beta = float(panel.thresholds.alpha), float(panel.thresholds.beta)
     for name, threshold, rise in (("alpha", alpha, 5), ("beta", beta, 19 if alpha - beta < 0.2 else 5)):
         axes.axvline(threshold, color=_INK, linestyle=(0, (3, 3)), linewidth=1)
-        above = {"xytext": (0, rise), "textcoords": "offset points", "ha": "center" if threshold < 0.93 else "right"}
-        axes.annotate(f"{name} {threshold:.3g}", (threshold, ceiling), color=_INK, **above)
+        label, side = f"{name} {threshold:.3g}", "center" if threshold < 0.93 else "right"
+        axes.annotate(label, (threshold, ceiling), (0, rise), textcoords="offset points", ha=side, color=_INK)
     axes.set(xlim=(-0.01, 1.01), ylim=(0, ceiling), xlabel="probability", ylabel="objects")
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    _count_along(axes.yaxis)
     axes.grid(axis="y")
 
 
 @chart
 def plane(figure: Figure, panel: Panel) -> None:
-    """The dots are one embedded image, which is a fraction of their size as SVG."""
+    """The dots are one image of three flat colours: a fraction of their size as SVG. The browser smooths it."""
     axes = _axes(figure, 3.1, left=0.1, bottom=0.1)
     colour_of = dict(zip((POS, BND, NEG), COLOURS.values(), strict=True))
     order = np.argsort(panel.regions != NEG, kind="stable")
     colours, size = [colour_of[region] for region in panel.regions[order]], np.clip(16_000 / len(order), 11, 45)
-    axes.scatter(*panel.places[order].T, size, colours, alpha=0.85, linewidths=0, rasterized=True)
+    across, upwards = panel.places[order].T
+    axes.scatter(across, upwards, size, colours, linewidths=0, antialiased=False, rasterized=True)
+    axes.update_datalim([(-0.3, -0.3), (0.3, 0.3)])  # Where the objects lie on a line, jitter alone is no spread.
     axes.set_axis_off()
 
 
@@ -119,6 +125,11 @@ def tradeoff(figure: Figure, settings: Sequence[dict[str, Any]]) -> None:
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1.02, 0.96), fontsize=10)
     axes.grid(axis="y")
+
+
+def _count_along(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+    axis.set_major_formatter(EngFormatter(sep=""))
 
 
 def _axes(figure: Figure, height: float, left: float = 0.75, bottom: float = 0.55, top: float = 0.1) -> Axes:

@@ -58,7 +58,9 @@ def largest(classes: Sequence[Summary], most: int, definition: Definition) -> li
 
 def settings(definition: Definition) -> dict[str, str]:
     def spelt(setting: object, fields: dict[str, Any]) -> str:
-        given = (f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}" for key, value in fields.items())
+        given = (
+            f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}" for key, value in fields.items()
+        )
         return f"{type(setting).__name__}({', '.join(given)})"
 
     relation, window, thresholds = definition.relation, definition.window, definition.thresholds

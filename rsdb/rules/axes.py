@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -37,13 +38,13 @@ def axis(attribute: Attribute, read: dict[str, pa.ChunkedArray], monotone: bool)
     codes, label = _words(read["text"]) if attribute.nominal else _ordered(attribute, read, monotone)
     top = int(codes.max(initial=0))
     codes = codes.astype(np.min_scalar_type(top + 1))
-    return Axis(attribute, codes, top, label, monotone, monotone and bool((codes == MISSING).any()))
+    return Axis(attribute, codes, top, cache(label), monotone, monotone and bool((codes == MISSING).any()))
 
 
 def round_between(low: str, high: str) -> str:
     """A number of few digits near the middle of two, which is at least the first and below the second."""
     middle, slack = (Fraction(high) + Fraction(low)) / 2, (Fraction(high) - Fraction(low)) / 4
-    places = -max(Decimal(low).adjusted(), Decimal(high).adjusted()) - 1
+    places = -(Decimal(high) - Decimal(low)).adjusted() - 1
     while abs(round(middle, places) - middle) > slack:
         places += 1
     return f"{Decimal(f'{round(middle * Fraction(10) ** places)}e{-places}'):f}"
