@@ -1,8 +1,10 @@
-"""Rule induction: its time beside two other learners', and how its certain rules fare on held-out rows."""
+"""Rules: their time beside two other learners', and how they fare on held-out rows. The report: its time and size."""
 
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 import harness
 import numpy as np
@@ -57,6 +59,13 @@ def held_out(name: str, relation: object) -> None:
             harness.row(name, min_support, count, harness.duration(taken), *shares)
 
 
+def report(rows: int, relation: object) -> None:
+    with harness.database(rsdb.datasets.loans(rows)) as db, tempfile.TemporaryDirectory() as folder:
+        model, page = db.create_model("t", decision="defaulted", relation=relation), Path(folder, "report.html")
+        taken = harness.duration(harness.timed(lambda: model.report(page), runs=3))
+        harness.row(f"{rows:,}", type(relation).__name__, taken, f"{page.stat().st_size // 1000} kB")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     harness.heading(f"Certain rules against RIPPER, on at most {RIPPER_ROWS:,} rows")
@@ -75,6 +84,11 @@ def main() -> None:
     harness.row("---", *["---:"] * 5)
     for name, relation in SETS.items():
         held_out(name, relation)
+
+    print("\n### The report, on generated loans\n\n| Rows | Relation | Time | Size |\n| ---: | --- | ---: | ---: |")
+    for size in (10_000, 1_000_000):
+        for relation in (rsdb.Equivalence(), rsdb.Neighborhood()):
+            report(size, relation)
 
 
 if __name__ == "__main__":
