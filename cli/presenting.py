@@ -53,7 +53,7 @@ def rules(
 def report(
     database: Location,
     model: ModelName,
-    path: Annotated[
+    page: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="The page to write, or - for standard output.")
     ] = None,
     output: Annotated[Path | None, flag("Output", "FILE", "The same as FILE.", "--output", "-o")] = None,
@@ -62,7 +62,7 @@ def report(
 
     Example: rsdb report loans.duckdb loans loans.html
     """
-    if not (file := path or output) or (path and output):
+    if not (file := page or output) or (page and output):
         raise typer.BadParameter("Name one file to write, such as report.html, or - for standard output.")
     with database.reading(model) as db:
         db.model(model).report(file)
