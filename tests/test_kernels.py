@@ -57,14 +57,30 @@ def test_digests_are_those_of_the_stored_format():
     assert grouping.digests(np.array([[0.25, 3.0]])).tolist() == [3154221955365208064]
 
 
-@pytest.mark.parametrize("height", [5, 100_000])
-def test_a_tally_behaves_like_a_matrix(height):
+@pytest.mark.parametrize("width", [3, 40])
+@pytest.mark.parametrize("height", [50, 100_000])
+def test_a_tally_behaves_like_a_matrix(height, width):
     random = np.random.default_rng(0)
-    rows, columns, counts = random.integers(0, height, 300), random.integers(0, 9, 300), random.integers(-2, 3, 300)
-    matrix = np.zeros((height, 9), int)
-    np.add.at(matrix, (rows, columns), counts)
-    tally = Tally.of(rows, columns, counts)
-    assert np.array_equal([tally.rows, tally.columns], np.nonzero(matrix))
-    assert (tally.between(rows, 2, 6) == matrix[rows, 2:7].sum(axis=1)).all()
-    assert (tally.take(rows).totals(300) == matrix[rows].sum(axis=1)).all()
-    assert len(tally - tally) == 0
+
+    def pair(height):
+        rows, columns, counts = (random.integers(*ends, 200) for ends in [(0, height), (0, width), (-2, 3)])
+        matrix = np.zeros((tallest, width), int)
+        np.add.at(matrix, (rows, columns), counts)
+        return Tally.of(rows, columns, counts), matrix
+
+    def equals(tally, matrix):
+        rows, columns = np.nonzero(matrix)
+        return np.array_equal([tally.rows, tally.columns, tally.counts], [rows, columns, matrix[rows, columns]])
+
+    tallest = height + 10
+    (a, dense_a), (b, dense_b) = pair(height), pair(30)
+    rows, mask = np.append(a.rows[::-2], tallest - 1), random.random(tallest) < 0.5
+    assert equals(a, dense_a) and equals(a - b, dense_a - dense_b) and len(a - a) == 0
+    assert equals(a.take(rows), dense_a[rows]) and equals(a.only(mask), dense_a * mask[:, None])
+    assert equals(a.without(b), dense_a * (dense_b == 0)) and equals(b.without(a), dense_b * (dense_a == 0))
+    assert equals(b.spread(np.arange(30) * 2).take(np.arange(30) * 2), dense_b)
+    assert equals(a.across(np.column_stack([rows * 0 + 1, rows])), np.array([0 * dense_a[0], dense_a[rows].sum(0)]))
+    assert (a.between(rows, 1, 60) == a.between(rows, rows * 0 + 1, rows * 0 + 60)).all()
+    assert (a.between(rows, 1, 60) == dense_a[rows, 1:].sum(axis=1)).all()
+    assert (a.totals(tallest, first=1) == dense_a[:, 1:].sum(axis=1)).all()
+    assert (a.at(b) == dense_a[b.rows, b.columns]).all()

@@ -62,15 +62,16 @@ class Space:
         low, high = float(Fraction(attribute.low) - start), float(Fraction(attribute.high) - start)
         return low, high - low or types.unit(attribute.type)
 
-    def finish(self, coordinate: int, column: np.ndarray) -> np.ndarray:
-        """One numeric coordinate from the doubles that were read for it."""
-        cuts = self.attributes[self.owner[coordinate]].cuts
-        if cuts is not None:
-            scaled = np.searchsorted(cuts, column).astype(float)
-        else:
-            scaled = (column - self.low[coordinate]) / self.span[coordinate] + 0.0  # Never -0.0.
-        scaled[np.isnan(column)] = self.missing
-        return scaled
+    def finish(self, numbers: np.ndarray) -> None:
+        """Turn the doubles that were read, as [numeric coordinate, row], into coordinates, in place."""
+        numeric, missing = ~self.nominal, np.isnan(numbers)
+        numbers -= self.low[numeric, None]
+        numbers /= self.span[numeric, None]
+        numbers += 0.0  # Never -0.0.
+        for row, owner in zip(numbers, self.owner[numeric], strict=True):
+            if (cuts := self.attributes[owner].cuts) is not None:
+                row[:] = np.searchsorted(cuts, row)
+        numbers[missing] = self.missing
 
     def comparable(self, points: np.ndarray) -> np.ndarray:
         """One column per attribute, as rules need. Long numbers become their ranks among these points."""

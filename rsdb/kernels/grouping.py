@@ -38,7 +38,7 @@ def distinct(points: np.ndarray, digest: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def locate(known: np.ndarray, known_digest: np.ndarray, points: np.ndarray, digest: np.ndarray) -> np.ndarray:
     """For each of some distinct points, its row among the distinct `known` ones, or -1."""
-    alike = np.flatnonzero(_among(known_digest, digest))
+    alike = np.flatnonzero(_among(known_digest, digest)) if len(known) and len(points) else known_digest[:0]
     if len(alike) == 0:
         return np.full(len(points), -1)
     both = np.concatenate([known[alike], points]), np.concatenate([known_digest[alike], digest])
@@ -58,7 +58,7 @@ def ranks(points: np.ndarray) -> np.ndarray:
 
 def _among(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """A mask that holds at least the values that are wanted: a one-probe Bloom filter."""
-    shift = np.uint64(64 - min(len(wanted).bit_length() + 6, 26))
+    shift = np.uint64(64 - min(len(wanted).bit_length() + 4, 24))
     seen = np.zeros(1 << (64 - int(shift)), bool)
     seen[wanted.view(np.uint64) >> shift] = True
     return seen[values.view(np.uint64) >> shift]

@@ -56,10 +56,6 @@ def _stacked(parts: list[Survey]) -> Survey:
     return Survey(np.concatenate([part.distances for part in parts]), list(map(Tally.stack, rings)))
 
 
-def _shifted(tally: Tally, rows: int) -> Tally:
-    return Tally(tally.rows + rows, tally.columns, tally.counts)
-
-
 def _in_numpy(
     metric: Metric, targets: np.ndarray, sources: np.ndarray, caps: np.ndarray, request: Request
 ) -> Iterator[Survey]:
@@ -75,7 +71,7 @@ def _in_numpy(
         bounds = np.maximum(nearest[:, -1:] * slack if count else -1, max(radii, default=-1))
         pairs = np.argwhere(distances <= bounds)
         ring = np.searchsorted(radii, distances[pairs[:, 0], pairs[:, 1]])
-        rings = [_shifted(weights.across(pairs[ring == number]), start) for number in range(len(radii) + 1)]
+        rings = [weights.across(pairs[ring == number]).shifted(start) for number in range(len(radii) + 1)]
         yield Survey(nearest[:, :0], rings)
 
 
@@ -115,7 +111,7 @@ def _in_kernel(
         arguments = *constants, task.start, heaps, sums, np.empty(room, np.int64), np.empty(room)
         if not compiler.ready(sweep.sweep, *arguments)(*arguments):
             return run(task, 8 * room)
-        tallies = [_shifted(Tally.dense(ring), task.start * tree.LEAF) for ring in sums]
+        tallies = [Tally.dense(ring).shifted(task.start * tree.LEAF) for ring in sums]
         return Survey(np.sort(heaps[:, : 0 if rings else count], axis=1), tallies)
 
     leaves = len(xs.points)

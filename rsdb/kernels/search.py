@@ -10,7 +10,7 @@ import numpy as np
 
 from rsdb.kernels import blocks, grouping
 from rsdb.kernels.rule import Penalty, Rule
-from rsdb.kernels.tally import EMPTY, Tally
+from rsdb.kernels.tally import EMPTY, FEW_COLUMNS, Tally
 from rsdb.progress import progress
 
 if TYPE_CHECKING:
@@ -127,31 +127,33 @@ def _in_kernel(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf
 
     traverse = traversal.traversal(rule.penalty)
     tree, source_tree = _trees(rule, targets, sources)
-    leaves, columns = len(tree.points), int(weights.columns.max(initial=0)) + 1
+    leaves, columns = len(tree.points), max(weights.shape[1], 1)
     screening, arranged = screen.prepare(source_tree, tree, rule.is_euclidean), traversal.arrange(weights, source_tree)
     constants = source_tree, screening, arranged, rule.parameters.astype(tree.points.dtype), float(rule.budget)
     compiler.ready(traverse, tree, 0, *constants, np.empty((0, 0, 0), np.int32), NO_PAIRS)
     _loaded.add(rule.penalty)
 
-    def count(task: range, room: int = _PAIRS_PER_TASK) -> tuple[Tally, np.ndarray, int]:
+    def count(task: range, room: int = _PAIRS_PER_TASK) -> tuple[Any, np.ndarray, int]:
         sums = np.zeros((len(task), columns, LEAF), np.int32)
         pairs = np.empty((max(min(room, shelf.room), 0), 2), np.int64)
         found = traverse(tree, task.start, *constants, sums, pairs)
         if len(pairs) < found <= shelf.room:
             return count(task, found)
-        tally = Tally.dense(sums.transpose(0, 2, 1).reshape(-1, columns))
-        tally.rows += task.start * LEAF
-        return tally, pairs[:found].copy() if found <= len(pairs) else NO_PAIRS, found
+        by_target = sums.transpose(0, 2, 1).reshape(-1, columns)
+        part = by_target if columns <= FEW_COLUMNS else Tally.dense(by_target).shifted(task.start * LEAF)
+        return part, pairs[:found].copy() if found <= len(pairs) else NO_PAIRS, found
 
     shares = max(min(8 * THREADS, work // 10_000_000), work // _WORK_PER_TASK, 1)
     step = max(min(-(-leaves // shares), _CELLS_PER_TASK // (columns * LEAF)), 1)
     tasks = [range(first, min(first + step, leaves)) for first in range(0, leaves, step)]
     parts = []
     with progress("Counting neighbours", len(tasks)) as advance:
-        for tally, pairs, found in in_threads(count, tasks):
-            parts.append(tally)
+        for part, pairs, found in in_threads(count, tasks):
+            parts.append(part)
             shelf.add(pairs, found)
             advance(1)
     place = np.empty_like(tree.order)
     place[tree.order] = np.arange(len(place))
+    if columns <= FEW_COLUMNS:
+        return Tally.dense(np.concatenate(parts).take(place, axis=0))
     return Tally.stack(parts).take(place)

@@ -1,4 +1,4 @@
-"""Sparse integer counts by row and class."""
+"""Integer counts by row and class: sparse, or as a plain table where there are only a few classes."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,7 +6,11 @@ from functools import cached_property
 import numpy as np
 
 _COLUMN_BITS = 11  # Room for the most classes before an update and as many new ones.
-_DENSE_SLACK = 1 << 14
+LAST_COLUMN = (1 << _COLUMN_BITS) - 1
+FEW_COLUMNS = 8
+_SLACK = 1 << 14  # A table of so few cells is cheap, however empty.
+
+Index = np.ndarray | int
 
 
 class Tally:
@@ -15,56 +19,79 @@ class Tally:
     def __init__(self, rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> None:
         self.rows, self.columns, self.counts = rows, columns, counts
 
-    @classmethod
-    def of(cls, rows: np.ndarray, columns: np.ndarray, counts: np.ndarray | int = 1) -> "Tally":
+    @staticmethod
+    def of(rows: np.ndarray, columns: np.ndarray, counts: Index = 1) -> "Tally":
         """The sums of entries that may come in any order, and repeat."""
         if len(rows) == 0:
             return EMPTY
-        rows, counts = rows.astype(np.int64, copy=False), np.broadcast_to(counts, rows.shape)
-        height, width = int(rows.max()) + 1, int(columns.max()) + 1
-        if height * width <= 4 * len(rows) + _DENSE_SLACK:
-            return cls.dense(np.bincount(rows * width + columns, counts, height * width).reshape(height, width))
+        rows, height, width = rows.astype(np.int64, copy=False), int(rows.max()) + 1, int(columns.max()) + 1
+        if height * width <= 4 * len(rows) + _SLACK:
+            weights = None if np.ndim(counts) == 0 else counts
+            sums = np.bincount(columns * np.int64(height) + rows, weights, height * width).reshape(width, height)
+            return Tally.dense((sums if weights is not None or counts == 1 else sums * counts).T)
         cells = _cells(rows, columns)
         order = np.argsort(cells, kind="stable")
         starts = run_starts(cells[order])
-        sums = np.add.reduceat(counts[order].astype(np.int64), starts)
+        sums = np.add.reduceat(np.broadcast_to(counts, rows.shape)[order].astype(np.int64), starts)
         kept = order[starts[sums != 0]]
-        return cls(rows[kept], columns[kept].astype(np.int64), sums[sums != 0])
+        return Tally(rows[kept], columns[kept].astype(np.int64), sums[sums != 0])
 
-    @classmethod
-    def dense(cls, table: np.ndarray) -> "Tally":
-        """The entries of a [row, column] table."""
-        flat = table.ravel()
-        cells = np.flatnonzero(flat != 0)
-        rows = cells // table.shape[1]
-        return cls(rows, cells - rows * table.shape[1], flat[cells].astype(np.int64))
+    @staticmethod
+    def dense(table: np.ndarray) -> "Tally":
+        """From a [row, column] table, which must not change afterwards."""
+        if len(table) and 0 < table.shape[1] <= FEW_COLUMNS:
+            return _Table(np.ascontiguousarray(table.T, np.int64))
+        return Tally(*_entries(table))
 
-    @classmethod
-    def sum(cls, parts: Sequence["Tally"]) -> "Tally":
-        parts = [part for part in parts if len(part)]
+    @staticmethod
+    def sum(parts: Sequence["Tally"]) -> "Tally":
+        parts = [part for part in parts if part is not EMPTY]
         if len(parts) <= 1:
             return parts[0] if parts else EMPTY
-        stacked = cls.stack(parts)
-        return cls.of(stacked.rows, stacked.columns, stacked.counts)
+        if any(isinstance(part, _Table) for part in parts):
+            height, width = np.max([part.shape for part in parts], axis=0)
+            if width <= FEW_COLUMNS:
+                table = np.zeros((width, height), np.int64)
+                for part in parts:
+                    part.add_to(table.T)
+                return _Table(table)
+        stacked = Tally.stack(parts)
+        return Tally.of(stacked.rows, stacked.columns, stacked.counts)
 
-    @classmethod
-    def stack(cls, parts: Sequence["Tally"]) -> "Tally":
+    @staticmethod
+    def stack(parts: Sequence["Tally"]) -> "Tally":
         """The sum of tallies whose rows follow one another."""
         fields = zip(*((part.rows, part.columns, part.counts) for part in parts), strict=True)
-        return cls(*map(np.concatenate, fields))
+        return Tally(*map(np.concatenate, fields))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """A height and a width within which all entries lie."""
+        return (int(self.rows[-1]) + 1, int(self.columns.max()) + 1) if len(self) else (0, 0)
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __neg__(self) -> "Tally":
+        return Tally(self.rows, self.columns, -self.counts) if len(self) else EMPTY
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally.sum([self, other])
 
     def __sub__(self, other: "Tally") -> "Tally":
-        return self + Tally(other.rows, other.columns, -other.counts)
+        return self + -other
 
     def where(self, kept: np.ndarray) -> "Tally":
         """The entries that a mask over the entries keeps."""
         return self if kept.all() else Tally(self.rows[kept], self.columns[kept], self.counts[kept])
+
+    def only(self, kept: np.ndarray) -> "Tally":
+        """The entries that a mask over the rows keeps."""
+        return self.where(kept[self.rows])
+
+    def without(self, other: "Tally") -> "Tally":
+        """The entries in whose cells the other has none."""
+        return self.where(other.at(self) == 0)
 
     def take(self, rows: np.ndarray) -> "Tally":
         """The tally whose row `i` is this one's `rows[i]`."""
@@ -77,6 +104,9 @@ class Tally:
     def spread(self, rows: np.ndarray) -> "Tally":
         """The tally whose row `rows[i]` is this one's `i`. `rows` must ascend."""
         return Tally(rows[self.rows], self.columns, self.counts)
+
+    def shifted(self, rows: int) -> "Tally":
+        return Tally(self.rows + rows, self.columns, self.counts)
 
     def compact(self) -> tuple[np.ndarray, "Tally"]:
         """The rows that have an entry, and the tally of just those."""
@@ -94,56 +124,132 @@ class Tally:
 
     def starts(self, height: int) -> np.ndarray:
         """Where the entries of each row begin, and where the last row's end."""
-        return np.concatenate([[0], np.cumsum(np.bincount(self.rows, minlength=height))])
+        starts = np.bincount(self.rows + 1, minlength=height + 1)
+        return np.cumsum(starts, out=starts)
 
-    def totals(self, height: int) -> np.ndarray:
-        return np.bincount(self.rows, self.counts, height).astype(np.int64)
+    def totals(self, height: int, first: int = 0) -> np.ndarray:
+        """Each row's sum, from the column `first` on."""
+        counts = self.counts * (self.columns >= first) if first else self.counts
+        return np.bincount(self.rows, counts, height).astype(np.int64)
 
     def occupied(self) -> np.ndarray:
         """The rows that have an entry."""
         return self.rows[run_starts(self.rows)]
 
-    def without(self, other: "Tally") -> "Tally":
-        """The entries in whose cells the other has none."""
-        if len(self) == len(other) and (self.rows == other.rows).all() and (self.columns == other.columns).all():
-            return EMPTY
-        return self.where(other.at(self) == 0)
-
     def at(self, cells: "Tally") -> np.ndarray:
         """The counts in the cells of another tally."""
+        if len(self) == len(cells) and (self.rows == cells.rows).all() and (self.columns == cells.columns).all():
+            return self.counts
         return self.between(cells.rows, cells.columns, cells.columns)
 
-    def between(self, rows: np.ndarray, first: np.ndarray | int, last: np.ndarray | int) -> np.ndarray:
+    def between(self, rows: np.ndarray, first: Index, last: Index) -> np.ndarray:
         """For each of `rows`, the sum of its columns from `first` to `last`."""
         return self._before(rows, last + 1) - self._before(rows, first)
 
-    def _before(self, rows: np.ndarray, column: np.ndarray | int) -> np.ndarray:
-        if (dense := self._dense_running) is not None:
-            height, width = dense.shape
-            return dense.ravel()[np.minimum(rows, height - 1) * width + np.minimum(column, width - 1)]
-        cells, running = self._sparse_running
-        return running[np.searchsorted(cells, (rows.astype(np.int64) << _COLUMN_BITS) + column)]
+    def _before(self, rows: np.ndarray, column: Index) -> np.ndarray:
+        cells, running = self._running
+        return running[np.searchsorted(cells, _cells(rows.astype(np.int64, copy=False), column))]
 
     @cached_property
-    def _dense_running(self) -> np.ndarray | None:
-        """Running sums as a table, where that is hardly larger than the entries. Its last row is empty."""
-        height, width = int(self.rows.max(initial=0)) + 2, int(self.columns.max(initial=0)) + 2
-        if height * width > 6 * len(self) + _DENSE_SLACK:
-            return None
-        cells = np.zeros(height * width, np.int64)
-        cells[self.rows * width + self.columns + 1] = self.counts
-        return np.cumsum(cells, out=cells).reshape(height, width)
-
-    @cached_property
-    def _sparse_running(self) -> tuple[np.ndarray, np.ndarray]:
+    def _running(self) -> tuple[np.ndarray, np.ndarray]:
         return _cells(self.rows, self.columns), np.concatenate([[0], np.cumsum(self.counts)])
 
 
+class _Table(Tally):
+    """A tally held as [column, row], on which most operations need neither a sort nor a search."""
+
+    def __init__(self, table: np.ndarray) -> None:
+        self._table = table
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name not in ("rows", "columns", "counts"):
+            raise AttributeError(name)
+        self.rows, self.columns, self.counts = _entries(self._table.T)  # Listed when first asked for.
+        return getattr(self, name)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._table.shape[1], len(self._table)
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._table))
+
+    def __neg__(self) -> Tally:
+        return _Table(-self._table)
+
+    def only(self, kept: np.ndarray) -> Tally:
+        return self if kept.all() else _Table(self._up_to(len(kept)) * kept)
+
+    def without(self, other: Tally) -> Tally:
+        if not isinstance(other, _Table) or other.shape[1] != self.shape[1]:
+            return super().without(other)
+        left = (self._table != 0) & (other._up_to(self.shape[0]) == 0)
+        return _Table(self._table * left) if left.any() else EMPTY
+
+    def take(self, rows: np.ndarray) -> Tally:
+        return _Table(self._reaching(rows).take(rows, axis=1)) if len(rows) else EMPTY
+
+    def spread(self, rows: np.ndarray) -> Tally:
+        if len(rows) == 0 or rows[-1] == len(rows) - 1:
+            return self
+        table = np.zeros((len(self._table), rows[-1] + 1), np.int64)
+        for spread, column in zip(table, self._up_to(len(rows)), strict=True):
+            spread[rows] = column
+        return _Table(table)
+
+    def add_to(self, table: np.ndarray) -> None:
+        height, width = np.minimum(self.shape, table.shape)
+        table.T[:width, :height] += self._table[:width, :height].astype(table.dtype, copy=False)
+
+    def across(self, pairs: np.ndarray) -> Tally:
+        if len(pairs) == 0 or pairs[:, 0].max() > 4 * len(pairs) + _SLACK:
+            return super().across(pairs)
+        x, y = np.ascontiguousarray(pairs.T)
+        return _Table(np.array([np.bincount(x, column.take(y)) for column in self._reaching(y)], np.int64))
+
+    def totals(self, height: int, first: int = 0) -> np.ndarray:
+        return self._up_to(height)[first:].sum(axis=0)
+
+    def occupied(self) -> np.ndarray:
+        return np.flatnonzero(self._table.any(axis=0))
+
+    def at(self, cells: Tally) -> np.ndarray:
+        return self.between(cells.rows, cells.columns, cells.columns)
+
+    def between(self, rows: np.ndarray, first: Index, last: Index) -> np.ndarray:
+        table, width = self._reaching(rows), len(self._table)
+        if np.ndim(first) == np.ndim(last) == 0:
+            return (table[first] if first == last < width else table[first : last + 1].sum(axis=0)).take(rows)
+        if (first is last or np.array_equal(first, last)) and np.max(last, initial=0) < width:
+            return table.take(np.multiply(first, table.shape[1], dtype=np.int64) + rows)
+        running = np.zeros((width + 1, table.shape[1]), np.int64)
+        np.cumsum(table, axis=0, out=running[1:])
+        return running[np.minimum(last + 1, width), rows] - running[np.minimum(first, width), rows]
+
+    def _reaching(self, rows: np.ndarray) -> np.ndarray:
+        return self._up_to(max(int(rows.max(initial=0)) + 1, self.shape[0]))
+
+    def _up_to(self, height: int) -> np.ndarray:
+        """The table with exactly so many rows."""
+        width, stored = self._table.shape
+        if height <= stored:
+            return self._table[:, :height]
+        return np.concatenate([self._table, np.zeros((width, height - stored), np.int64)], axis=1)
+
+
 EMPTY = Tally(*np.empty((3, 0), np.int64))
-LAST_COLUMN = (1 << _COLUMN_BITS) - 1
 
 
-def _cells(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _entries(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    flat = table.ravel()
+    cells = np.flatnonzero(flat != 0)
+    rows = cells // max(table.shape[1], 1)
+    counts = flat[cells].astype(np.int64, copy=False)
+    cells -= rows * table.shape[1]
+    return rows, cells, counts
+
+
+def _cells(rows: np.ndarray, columns: Index) -> np.ndarray:
     return (rows << _COLUMN_BITS) + columns
 
 
@@ -152,3 +258,9 @@ def run_starts(values: np.ndarray) -> np.ndarray:
     first = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=first[1:])
     return np.flatnonzero(first)
+
+
+def distinct_sorted(values: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which hashes integers, and takes several times as long."""
+    values = np.sort(values)
+    return values[run_starts(values)]

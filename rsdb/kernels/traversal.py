@@ -28,7 +28,7 @@ class Weights(NamedTuple):
 def arrange(weights: Tally, tree: Tree) -> Weights:
     sources = weights.take(tree.order)
     leaves = Tally.of(sources.rows // LEAF, sources.columns, sources.counts)
-    both = Tally.stack([sources, Tally(leaves.rows + len(tree.order), leaves.columns, leaves.counts)])
+    both = Tally.stack([sources, leaves.shifted(len(tree.order))])
     return Weights(both.starts(len(tree.order) + len(tree.points)), both.columns, both.counts.astype(np.int32))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rsdb.kernels import blocks
 from rsdb.kernels.search import FEWEST_FOR_KERNEL, NO_PAIRS, Cloud, search
-from rsdb.kernels.tally import Tally
+from rsdb.kernels.tally import Tally, distinct_sorted
 from rsdb.maintenance.delta import Delta
 from rsdb.state import granules
 from rsdb.state.granules import Granules
@@ -49,16 +49,16 @@ class Step:
         """Whether each granule's counts or members differ."""
         touched = np.arange(len(self.granules)) >= self.stored
         if self.stored:
-            touched[self.delta.rows] = True
+            touched[self.delta.occupied()] = True
             for before, after in zip(self.before.cones, self.after.cones, strict=True):
-                touched[(after - before).rows] = True
+                touched[(after - before).occupied()] = True
         return touched
 
 
 def count(store: Store, delta: Delta) -> Step:
     (left_ids, left_places), (points, places) = delta.leaving, delta.entering
     arriving, group = granules.of_points(points)
-    known, stored_pairs = _within_reach(store, delta, np.unique(left_ids), arriving)
+    known, stored_pairs = _within_reach(store, delta, distinct_sorted(left_ids), arriving)
     everything, rows = known.including(arriving)
     leaving, entering = known.rows_of(left_ids), rows[group]
     signed = Tally.of(entering, places) - Tally.of(leaving, left_places)
@@ -73,7 +73,7 @@ def count(store: Store, delta: Delta) -> Step:
         changes = (signed.across(known.rows_of(pairs.ravel()).reshape(-1, 2)) for pairs in stored_pairs)
         alive = members.totals(len(known)) > 0
         sums = (cone + change for cone, change in zip(before.cones, changes, strict=True))
-        cones = tuple(cone.where(alive[cone.rows]) for cone in sums)
+        cones = tuple(cone.only(alive) for cone in sums)
     else:
         searched = _Search(store, everything, len(known), signed, members)
         cones = tuple(searched.cone(number, cone) for number, cone in enumerate(before.cones))
@@ -93,7 +93,7 @@ def _within_reach(
     """The granules whose counts may change. With them, the stored pairs, where those spare a search."""
     relation, totals = store.definition.relation, store.totals
     unions_change = relation.cones == 2 and delta.classes_before.present != delta.classes_after.present
-    if len(left_ids) + len(arriving) == 0:
+    if totals.granules == 0 or len(left_ids) + len(arriving) == 0:
         return granules.none(store), None
     left = granules.read_by_id(store, left_ids)
     no_new_point = (left.find(arriving) >= 0).all()
@@ -101,7 +101,7 @@ def _within_reach(
         return left, None
     if no_new_point and totals.stores_memberships:
         pairs = [granules.read_memberships(store, left_ids, cone) for cone in range(relation.cones)]
-        reached = np.unique(np.concatenate([cone[:, 0] for cone in pairs]))
+        reached = distinct_sorted(np.concatenate([cone[:, 0] for cone in pairs]))
         return granules.read_all(store) if unions_change else granules.read_by_id(store, reached), pairs
     moving = left + arriving
     near = granules.read_near(store, moving)
@@ -153,7 +153,7 @@ class _Search:
         is_updated = np.zeros(len(placed), bool)
         is_updated[self.alive] = True
         is_updated[counted] = False
-        return updated.where(is_updated[updated.rows]) + found.sums.spread(counted)
+        return updated.only(is_updated) + found.sums.spread(counted)
 
     def new_pairs(self) -> np.ndarray | None:
         """Those that start in a new granule, and those that lead from an old one to it."""

@@ -30,27 +30,34 @@ def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> 
     """The points of rows that were read by `Space.columns_sql`. New words are stored only if `learn`."""
     space, first = store.definition.space, read.schema.get_field_index("c0")
     columns = read.columns[first : first + space.width]
-    by_coordinate = np.empty((space.width, len(read)))
-    numeric = np.flatnonzero(~space.nominal).tolist()
-    for coordinate in numeric:
-        by_coordinate[coordinate] = arrow.to_numpy(columns[coordinate], np.nan)
-    largest = np.zeros(space.width)
-    for coordinate in numeric if len(read) else ():
-        largest[coordinate] = np.fmax.reduce(abs(by_coordinate[coordinate]))
-    for coordinate in np.flatnonzero(largest == np.inf).tolist():
-        refuse(int(np.isinf(by_coordinate[coordinate]).argmax()), space.attributes[space.owner[coordinate]])
-    # Rounding cannot take a long number past a short one, so a row that is not stored needs no more digits.
-    if learn and (largest >= space.exact_below).any():
-        raise LongNumbers
-    for coordinate in numeric:
-        by_coordinate[coordinate] = space.finish(coordinate, by_coordinate[coordinate])
-    if space.nominal.any() and len(read):
-        nominal = np.flatnonzero(space.nominal).tolist()
+    result = np.empty((len(read), space.width))
+    if len(numeric := np.flatnonzero(~space.nominal)) and len(read):
+        numbers = np.empty((len(numeric), len(read)))
+        for row, coordinate in zip(numbers, numeric, strict=True):
+            arrow.to_numpy(columns[coordinate], np.nan, out=row)
+        largest = np.fmax(np.fmax.reduce(numbers, axis=1), -np.fmin.reduce(numbers, axis=1))
+        for flawed in np.flatnonzero(largest == np.inf):
+            refuse(int(np.isinf(numbers[flawed]).argmax()), space.attributes[space.owner[numeric[flawed]]])
+        # Rounding cannot take a long number past a short one, so a row that is not stored needs no more digits.
+        if learn and (largest >= space.exact_below[numeric]).any():
+            raise LongNumbers
+        space.finish(numbers)
+        _fill(result, numeric, lambda rows: numbers[:, rows].T)
+    if len(nominal := np.flatnonzero(space.nominal)) and len(read):
         distinct, indices = _factorize([columns[coordinate] for coordinate in nominal])
-        codes = np.append(words.codes(store, distinct, learn), space.missing)
-        for coordinate, index in zip(nominal, indices.reshape(len(nominal), -1), strict=True):
-            codes.take(index, out=by_coordinate[coordinate], mode="wrap")
-    return np.ascontiguousarray(by_coordinate.T)
+        codes, indices = (
+            np.append(words.codes(store, distinct, learn), space.missing),
+            indices.reshape(len(nominal), -1),
+        )
+        _fill(result, nominal, lambda rows: codes[indices[:, rows].T])
+    return result
+
+
+def _fill(points: np.ndarray, coordinates: np.ndarray, block: Callable[[slice], np.ndarray]) -> None:
+    """Set some coordinates, a cache's worth of rows at a time."""
+    step, which = 2**15 // len(coordinates) + 8, slice(None) if len(coordinates) == points.shape[1] else coordinates
+    for start in range(0, len(points), step):
+        points[start : start + step, which] = block(slice(start, start + step))
 
 
 def classes(store: Store, texts: pa.ChunkedArray, refuse: Refuse) -> tuple[Classes, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rsdb.kernels.tally import Tally
+from rsdb.kernels.tally import FEW_COLUMNS, Index, Tally
 from rsdb.state.regions import Regions, as_seen, every
 from rsdb.state.store import Store
 from rsdb.storage import arrow
@@ -23,12 +23,13 @@ class Side(NamedTuple):
 
 def record_granules(store: Store, ids: np.ndarray, chosen: np.ndarray, members: Tally, *regions: Regions) -> None:
     """For the stored objects of the granules that the mask `chosen` picks."""
-    members = members.where(chosen[members.rows])
-    kinds = Tally.of(members.rows, np.minimum(members.columns, 1))
-    before, after = (Side(each, kinds.rows, kinds.columns > 0) for each in regions)
+    height = len(chosen)
+    labelled = members.totals(height, first=1)
+    kinds = np.flatnonzero(np.concatenate([members.totals(height) > labelled, labelled > 0]) & np.tile(chosen, 2))
+    before, after = (Side(each, kinds % height, kinds >= height) for each in regions)
     if found := _flips(store, before, after):
         which, flips = found
-        flips = arrow.table(granule=ids[kinds.rows[which]], labelled=kinds.columns[which].astype(np.int8), **flips)
+        flips = arrow.table(granule=ids[after.rows[which]], labelled=after.labelled[which].astype(np.int8), **flips)
         _record(store, "feed/record_granule_flips", after, flips=flips, objects=store.table("objects"))
 
 
@@ -56,19 +57,30 @@ def _flips(store: Store, before: Side, after: Side) -> tuple[np.ndarray, dict[st
         return None
     number_before = {target: number for number, target in enumerate(before.regions.names)}
     former = np.array([number_before.get(target, -1) for target in after.regions.names], np.int64)
-    which, targets = _candidates(before, after, former)
+    shared = np.flatnonzero(former >= 0)
+    found = [np.empty((4, 0), np.int64)]
+    if len(shared) < FEW_COLUMNS or len(after.regions.cones) == 2:
+        found += [_flips_among(before, after, former, slice(None), target) for target in shared.tolist()]
+    else:
+        found.append(_flips_among(before, after, former, *_candidates(before, after, former)))
+    which, targets, old, new = np.concatenate(found, axis=1)
+    return (which, {"target": targets, "old_region": old, "new_region": new}) if len(which) else None
+
+
+def _flips_among(
+    before: Side, after: Side, former: np.ndarray, which: np.ndarray | slice, targets: Index
+) -> np.ndarray:
+    """The objects that flip, their targets, and their old and new regions."""
     old = as_seen(before.regions.at(before.rows[which], former[targets]).region, before.labelled[which])
     new = as_seen(after.regions.at(after.rows[which], targets).region, after.labelled[which])
     flipped = np.flatnonzero(old != new)
-    flips = {"target": targets[flipped], "old_region": old[flipped], "new_region": new[flipped]}
-    return (which[flipped], flips) if len(flipped) else None
+    objects = flipped if isinstance(which, slice) else which[flipped]
+    return np.array([objects, np.broadcast_to(targets, old.shape)[flipped], old[flipped], new[flipped]])
 
 
 def _candidates(before: Side, after: Side, former: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (object, target) that can have flipped. Among many classes, most have no support on either side."""
     shared, objects = np.flatnonzero(former >= 0), np.arange(len(before.rows))
-    if len(shared) <= 3 or len(after.regions.cones) == 2:
-        return every(objects, shared)
     latter = np.full(len(before.regions.names) + 1, -1)
     latter[former[shared]] = shared
     was, now = before.regions.cones[0].take(before.rows), after.regions.cones[0].take(after.rows)

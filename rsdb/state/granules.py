@@ -137,7 +137,8 @@ def read_counts(store: Store, granules: Granules, classes: Classes) -> tuple[Tal
     ids, codes, cone, members, neighbors = found
     rows, places = granules.rows_of(ids), classes.place_of_code[codes]
     cones = range(store.definition.relation.cones)
-    return Tally.of(rows, places, members), tuple(Tally.of(rows, places, neighbors * (cone == c)) for c in cones)
+    by_cone = [neighbors * (cone == number) for number in cones] if len(cones) > 1 else [neighbors]
+    return Tally.of(rows, places, members), tuple(Tally.of(rows, places, each) for each in by_cone)
 
 
 def read_memberships(store: Store, ids: np.ndarray, cone: int) -> np.ndarray:

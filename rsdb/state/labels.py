@@ -53,7 +53,7 @@ def counts_table(ids: np.ndarray, chosen: np.ndarray, members: Tally, regions: R
 
 def _cells(regions: Regions, cone: int, chosen: np.ndarray) -> Tally:
     """The (granule, class) that have a row: those with neighbours, and under dominance every union's."""
-    cells = regions.cones[cone].where(chosen[regions.cones[cone].rows])
+    cells = regions.cones[cone].only(chosen)
     if len(regions.cones) == 1:
         return cells
     return cells + Tally.of(*every(cells.occupied(), regions.place[regions.cone == cone]))

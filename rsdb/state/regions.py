@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsdb.definition.definition import Definition
-from rsdb.kernels.tally import LAST_COLUMN, Tally
+from rsdb.kernels.tally import LAST_COLUMN, Index, Tally
 from rsdb.thresholds import Thresholds
 
 POS, BND, NEG = 1, 2, 3
@@ -35,7 +35,7 @@ class Regions:
     @cached_property
     def sizes(self) -> np.ndarray:
         """[cone, row]: the number of labelled neighbours."""
-        return np.array([cone.where(cone.columns > 0).totals(self.height) for cone in self.cones])
+        return np.array([cone.totals(self.height, first=1) for cone in self.cones])
 
     @cached_property
     def blank(self) -> np.ndarray:
@@ -50,8 +50,8 @@ class Regions:
         targets[self.place[self.cone == cone]] = np.flatnonzero(self.cone == cone)
         return targets
 
-    def at(self, rows: np.ndarray, targets: np.ndarray) -> Labels:
-        """The label of each row for the target beside it."""
+    def at(self, rows: np.ndarray, targets: Index) -> Labels:
+        """The label of each row for the target beside it, or for one target."""
         own = self._evidence(rows, targets, self.cone[targets])
         relation = self.definition.relation
         opposite = getattr(relation, "upper", None) == "opposite_cone"
@@ -72,17 +72,19 @@ class Regions:
             accepted[..., chosen] = thresholds.accepts(support[..., chosen], size[..., chosen])
         return accepted
 
-    def _evidence(self, rows: np.ndarray, targets: np.ndarray, cone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = rows + cone * self.height if len(self.cones) > 1 else rows
-        return self._stacked.between(rows, self._first[targets], self._last[targets]), self.sizes.ravel()[rows]
+    def _evidence(self, rows: np.ndarray, targets: Index, cones: Index) -> tuple[np.ndarray, np.ndarray]:
+        """The support and the size."""
+        if np.ndim(cones) == 0 or len(self.cones) == 1:
+            cone = int(cones) if len(self.cones) > 1 else 0
+            return self.cones[cone].between(rows, self._first[targets], self._last[targets]), self.sizes[cone][rows]
+        evidence = np.empty((2, len(rows)), np.int64)
+        for cone in range(len(self.cones)):
+            if len(chosen := np.flatnonzero(cones == cone)):
+                evidence[:, chosen] = self._evidence(rows[chosen], np.take(targets, chosen), cone)
+        return evidence[0], evidence[1]
 
-    @cached_property
-    def _stacked(self) -> Tally:
-        shifted = [Tally(t.rows + cone * self.height, t.columns, t.counts) for cone, t in enumerate(self.cones)]
-        return Tally.stack(shifted) if len(shifted) > 1 else self.cones[0]
-
-    def _by_thresholds(self, targets: np.ndarray) -> list[tuple[Thresholds, np.ndarray | slice]]:
-        distinct = set(self.thresholds)
+    def _by_thresholds(self, targets: Index) -> list[tuple[Thresholds, np.ndarray | slice]]:
+        distinct = set(self.thresholds) if np.ndim(targets) else {self.thresholds[targets]}
         if len(distinct) <= 1:
             return [(own, slice(None)) for own in distinct]
         return [(own, np.array([own == other for other in self.thresholds])[targets]) for own in distinct]
@@ -90,7 +92,8 @@ class Regions:
 
 def as_seen(region: np.ndarray, labelled: np.ndarray | bool) -> np.ndarray:
     """Regions as an object sees them, with `BOTH` settled."""
-    return np.where(region == BOTH, np.where(labelled, np.int8(POS), np.int8(BND)), region)
+    both = region == BOTH
+    return np.where(both, np.where(labelled, np.int8(POS), np.int8(BND)), region) if both.any() else region
 
 
 def every(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+_DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "bhiqBHIQfd")}
+
 
 def from_numpy(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
     """A numeric array as an Arrow array, null where `missing`."""
@@ -38,11 +40,11 @@ def table(**columns: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Table:
     return pa.Table.from_arrays(arrays, names=list(columns))
 
 
-def to_numpy(column: pa.Array | pa.ChunkedArray, null: float = 0) -> np.ndarray:
+def to_numpy(column: pa.Array | pa.ChunkedArray, null: float = 0, out: np.ndarray | None = None) -> np.ndarray:
     """An integer or floating-point column as an array, with `null` in place of nulls."""
-    kind = "f" if pa.types.is_floating(column.type) else "i" if pa.types.is_signed_integer(column.type) else "u"
-    dtype = np.dtype(f"{kind}{column.type.byte_width}")
-    parts = []
+    dtype, parts = _DTYPES[column.type.id], []
+    if column.null_count == len(column) and out is None:
+        return np.full(len(column), null, dtype)
     for chunk in column.chunks if isinstance(column, pa.ChunkedArray) else [column]:
         if len(chunk) == 0:
             continue
@@ -53,7 +55,7 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, null: float = 0) -> np.ndarray:
             valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
             values = np.where(valid, values, dtype.type(null))
         parts.append(values)
-    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
+    return parts[0] if len(parts) == 1 and out is None else np.concatenate([np.empty(0, dtype), *parts], out=out)
 
 
 def blob_parts(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
