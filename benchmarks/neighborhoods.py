@@ -1,6 +1,5 @@
 """Neighbourhood regions on four UCI sets, against SciPy's k-d tree, which stores nothing."""
 
-
 import harness
 import peers
 from harness import database

@@ -109,7 +109,10 @@ def measure(relation, shape, size):
     if relation == PICKED:  # The peers are given the radius, so rsdb is too.
         with database(rows) as db:
             relation = db.create_model("t", "class").relation
-    ours, theirs = harness.cycle(rows, rows[cut:], runs=4, patience=5, relation=relation), peer_times(relation, rows, cut)
+    ours, theirs = (
+        harness.cycle(rows, rows[cut:], runs=4, patience=5, relation=relation),
+        peer_times(relation, rows, cut),
+    )
     cells = []
     for work, (peer, name) in theirs.items():
         missed = " **missed**" if peer > WORTH_A_TARGET and peer < 2 * ours[work] else ""

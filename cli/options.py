@@ -63,6 +63,7 @@ class Location:
     timeout: Annotated[
         float | None, flag("Database", "SECONDS", f"How long ({TIMEOUT:g}) to wait for another process's lock.")
     ] = None
+    cluster: Annotated[str | None, flag("Database", "ADDRESS", "A Dask scheduler, to do the large counts.")] = None
 
     def reading(self, model: str | None = None, catch_up: bool = True) -> rsdb.Database:
         """Read-only, beside other readers, unless the model (by default, any) or the format is out of date."""
@@ -100,7 +101,8 @@ class Location:
     def _connect(self, read_only: bool = False, may_create: bool = False) -> rsdb.Database:
         if not (may_create or self._file.exists()):
             raise rsdb.Error(f'There is no database "{self.path}".\nCheck the path, or make one with `rsdb load`.')
-        db = rsdb.connect(self._file, read_only=read_only, timeout=TIMEOUT if self.timeout is None else self.timeout)
+        timeout = TIMEOUT if self.timeout is None else self.timeout
+        db = rsdb.connect(self._file, read_only=read_only, timeout=timeout, cluster=self.cluster)
         db._session.connection.execute("SET enable_progress_bar = false")  # DuckDB would draw it among the data.
         interrupts.databases.add(db)
         return db

@@ -11,6 +11,7 @@ from rsdb import rows as reader
 from rsdb.change import Change
 from rsdb.definition import fitting
 from rsdb.errors import Error, ReadOnlyError, UnfitError
+from rsdb.kernels.cluster import connected
 from rsdb.maintenance import building, statements
 from rsdb.maintenance.triggers import Triggers
 from rsdb.model import Model
@@ -20,14 +21,18 @@ from rsdb.storage.session import TIMEOUT, Session
 from rsdb.storage.transactions import taking_turns
 
 
-def connect(database: Any = ":memory:", *, read_only: bool = False, timeout: float = TIMEOUT) -> "Database":
+def connect(
+    database: Any = ":memory:", *, read_only: bool = False, timeout: float = TIMEOUT, cluster: Any = None
+) -> "Database":
     """Open a DuckDB file or `":memory:"`, or use a DuckDB connection or a SQLAlchemy engine, which stay the caller's.
 
     `timeout` is how many seconds to wait for another process's lock, or another connection's transaction.
+    `cluster` is the address of a Dask scheduler (or a Dask client), whose workers then do the large counts.
     """
     if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout >= 0:
         raise Error(f"timeout is {timeout!r}. Give a number of seconds, 0 or more.")
     with ExitStack() as closing:
+        workers = None if cluster is None else closing.enter_context(connected(cluster))
         is_engine = type(database).__module__.startswith("sqlalchemy.") and hasattr(database, "raw_connection")
         if is_engine:
             from rsdb.maintenance import engines
@@ -41,6 +46,7 @@ def connect(database: Any = ":memory:", *, read_only: bool = False, timeout: flo
             raise Error(f"The database is {database!r}. Give a path, a DuckDB connection or a SQLAlchemy engine.")
         session = Session(connection, is_lent=connection is database, timeout=timeout)
         session.read_only |= read_only
+        session.cluster = workers
         closing.callback(session.close)
         schema.check_format(session)
         triggers = Triggers(session)

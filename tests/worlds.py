@@ -37,10 +37,10 @@ WINDOWS = {"all": None, "rows": Window(rows=12, order_by="seen"), "duration": Wi
 class World:
     """A table `t` with a model on it, and the same rows in a dict."""
 
-    def __init__(self, relation, window="all", seed=0, size=20, path=":memory:", boolean=False, **options):
+    def __init__(self, relation, window="all", seed=0, size=20, path=":memory:", boolean=False, cluster=None, **options):
         self.random, self.path, self.last_id, self.boolean = random.Random(seed), path, 0, boolean
         self.rows = {row["id"]: row for row in self.new_rows(size)}
-        self.db = rsdb.connect(path)
+        self.db = rsdb.connect(path, cluster=cluster)
         self.db.execute(TABLE.format("PRIMARY KEY" if seed % 2 else "", "BOOLEAN" if boolean else "INTEGER"))
         self.insert_by_sql(self.rows.values())
         relation, thresholds = RELATIONS[relation]

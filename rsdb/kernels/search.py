@@ -1,14 +1,14 @@
-"""Sum the weights of each target's neighbours, in NumPy or in the compiled kernel, whichever costs less."""
+"""Sum the weights of each target's neighbours, in NumPy, in the compiled kernel or on a cluster, as costs least."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rsdb.kernels import blocks, grouping
+from rsdb.kernels import blocks, cluster, grouping
 from rsdb.kernels.rule import Penalty, Rule
 from rsdb.kernels.tally import EMPTY, FEW_COLUMNS, Tally
 from rsdb.progress import progress
@@ -37,6 +37,8 @@ class Cloud:
 
     def __init__(self, points: np.ndarray) -> None:
         self.points = points
+        self.spatial_order: np.ndarray | slice = slice(None)
+        """An order that keeps near points together, once a search has found one anyway."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -49,12 +51,9 @@ class Cloud:
     def tree(self) -> "Tree":
         from rsdb.kernels import tree
 
-        return tree.build(self.points)
-
-    @property
-    def spatial_order(self) -> np.ndarray:
-        """An order that keeps near points together, if the search has found one anyway."""
-        return self.tree.order if "tree" in vars(self) else np.arange(len(self))
+        built = tree.build(self.points)
+        self.spatial_order = built.order
+        return built
 
 
 class Found(NamedTuple):
@@ -69,17 +68,19 @@ def search(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, room: int
     shelf = _Shelf(room)
     work = len(targets) * len(sources) * (len(rule.parameters) + _WORK_PER_PAIR)
     enough = WORK_TO_USE_KERNEL if rule.penalty in _loaded else WORK_TO_LOAD_KERNEL
-    if work >= enough and min(len(targets), len(sources)) >= FEWEST_FOR_KERNEL:
-        sums = _in_kernel(rule, targets, sources, weights, shelf, work)
-    else:
+    if work < enough or min(len(targets), len(sources)) < FEWEST_FOR_KERNEL:
         sums = _in_numpy(rule, targets, sources, weights, shelf)
+    elif workers := cluster.for_work(work):
+        sums = _on_cluster(workers, rule, targets, sources, weights, shelf)
+    else:
+        sums = _in_kernel(rule, targets, sources, weights, shelf, work)
     return Found(sums, shelf.pairs())
 
 
 def in_threads(function: Callable[[Any], T], tasks: Sequence[Any]) -> Iterator[T]:
     """`map` over all cores. Tasks that have not begun are dropped if the caller stops early."""
-    if len(tasks) == 1:
-        yield function(tasks[0])
+    if len(tasks) == 1 or cluster.is_worker.get():
+        yield from map(function, tasks)
         return
     pool = ThreadPoolExecutor(THREADS)
     try:
@@ -96,7 +97,9 @@ class _Shelf:
 
     def add(self, pairs: np.ndarray, count: int) -> None:
         self.room -= count
-        self._blocks = [*self._blocks, pairs] if self.room >= 0 else []
+        self._blocks.append(pairs)
+        if self.room < 0:
+            self._blocks.clear()
 
     def pairs(self) -> np.ndarray | None:
         return np.concatenate(self._blocks) if self.room >= 0 else None
@@ -108,6 +111,32 @@ def _in_numpy(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf:
         sums.append(weights.across(pairs))
         shelf.add(pairs, len(pairs))
     return Tally.sum(sums)
+
+
+def _on_cluster(
+    workers: cluster.Cluster, rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf: _Shelf
+) -> Tally:
+    x_rows = cluster.blocks(targets.points)
+    y_rows = x_rows if sources is targets else cluster.blocks(sources.points)
+    xs, ys = [targets.points[rows] for rows in x_rows], [sources.points[rows] for rows in y_rows]
+    bounds = cluster.least_penalties(rule.penalty, rule.parameters, xs, ys)
+    near = np.argwhere([least.cumsum(axis=1)[:, -1] <= rule.budget for least in bounds])
+    weighted = [(points, weights.take(rows)) for points, rows in zip(ys, y_rows, strict=True)]
+    sums = [EMPTY] * len(xs)
+    for i, j, found in workers.over_pairs(partial(_search_blocks, rule, shelf.room), xs, weighted, near):
+        sums[i] += found.sums
+        if found.pairs is None:
+            shelf.add(NO_PAIRS, shelf.room + 1)
+        else:
+            shelf.add(np.column_stack([x_rows[i][found.pairs[:, 0]], y_rows[j][found.pairs[:, 1]]]), len(found.pairs))
+    order = targets.spatial_order = np.concatenate(x_rows)
+    starts = np.cumsum([0, *map(len, x_rows)])
+    stacked = Tally.stack([each.shifted(start) for each, start in zip(sums, starts, strict=False)])
+    return Tally.of(order[stacked.rows], stacked.columns, stacked.counts)
+
+
+def _search_blocks(rule: Rule, room: int, targets: np.ndarray, sources: tuple[np.ndarray, Tally]) -> Found:
+    return search(rule, Cloud(targets), Cloud(sources[0]), sources[1], room)
 
 
 def _trees(rule: Rule, targets: Cloud, sources: Cloud) -> tuple["Tree", "Tree"]:

@@ -67,6 +67,7 @@ class EngineTriggers:
         if self not in connection.info:
             own = self._own.session
             session = Session(wrapper.execute("SELECT 1"), is_lent=True, timeout=own.timeout, home=own.home)
+            session.cluster = own.cluster
             connection.info[self] = _Link(Triggers(session, leader=self._own))
         return connection.info[self]
 

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import duckdb
 
 from rsdb.errors import ConflictError, Error
+from rsdb.kernels import cluster
 from rsdb.storage.steps import render, translating_errors
 
 T = TypeVar("T")
@@ -58,6 +59,7 @@ class Transactions:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, is_lent: bool, timeout: float) -> None:
         self.is_lent, self.timeout, self.is_closed = is_lent, timeout, False
+        self.cluster: cluster.Cluster | None = None
         self._first = _Line(connection)
         self._local: Any = SimpleNamespace() if is_lent else threading.local()
         self._local.line = self._first
@@ -88,11 +90,13 @@ class Transactions:
                     self._wait_for_writer()
                 line = self._line
                 line.depth += 1
+                outer = cluster.current.set(self.cluster)
                 try:
                     if self.is_lent and line.depth == 1:
                         self._join_callers_transaction()
                     yield
                 finally:
+                    cluster.current.reset(outer)
                     line.depth -= 1
         finally:
             if line and line.due and not line.depth:
