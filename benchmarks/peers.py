@@ -55,7 +55,8 @@ def sql_counts(queries, points, classes, radius):
     x, y = (pa.table({f"a{j}": column for j, column in enumerate(each.T)}) for each in (queries, points))
     x, y = x.append_column("id", pa.array(np.arange(len(x)))), y.append_column("class", pa.array(classes))
     squares = " + ".join(f"(x.a{j} - y.a{j}) * (x.a{j} - y.a{j})" for j in range(points.shape[1]))
-    related = f"y.a0 BETWEEN x.a0 - {radius * TIE:.17e} AND x.a0 + {radius * TIE:.17e} AND {squares} <= {(radius * TIE) ** 2:.17e}"
+    limit = f"'{radius * TIE!r}'::DOUBLE"
+    related = f"y.a0 BETWEEN x.a0 - {limit} AND x.a0 + {limit} AND {squares} <= {limit} * {limit}"
     with duckdb.connect() as connection:
         return connection.sql(f"SELECT id, class, count(*) FROM x JOIN y ON {related} GROUP BY ALL").to_arrow_table()
 

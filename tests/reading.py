@@ -29,7 +29,7 @@ class Scratch:
         self.connection.execute(f"CREATE TABLE t ({columns})")
         return self.table
 
-    def conform(self, given, required=(), wanted=None, check_spelling=(), **options):
+    def conform(self, given, required=(), wanted=None, check_spelling=None, **options):
         checks = {"required": required, "wanted": wanted, "check_spelling": check_spelling}
         return rows.conform(self.session, given, self.table, options=rows.ReadOptions(**options), **checks)
 

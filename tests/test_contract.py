@@ -42,8 +42,11 @@ def test_every_step_equals_brute_force(relation, window, path, seed):
 
 def test_a_batch_equals_its_rows_one_by_one(relation, window, seed, monkeypatch):
     monkeypatch.setattr("rsdb.maintenance.arrivals._TURNS_COMPARED_DIRECTLY", 4)
+    monkeypatch.setattr("rsdb.maintenance.windows._FEW_TO_SORT", 4)
     world = World(relation, window, seed, boolean=seed % 5 == 0)
     batch, expected = world.new_rows(25), {}
+    if seed % 2:  # In order, and starting just before the latest row or just after it.
+        batch = [row | {"seen": row["id"] - 15 + seed % 4} for row in batch]
     for row in batch:
         world.rows[row["id"]] = row
         rows = list(world.rows.values())

@@ -162,11 +162,11 @@ def test_another_spelling_is_not_silently_a_new_value(db, others):
     db.insert({"c": ["yes", "not sure"]})
     path = db.file("c\nyes\n" + "".join(f"new{n}\n" for n in range(others)) + "YES\n")
     with pytest.raises(rsdb.Error, match=r'"yes".*"YES"(?s:.*)--allow-similar'):
-        db.conform(path, check_spelling=["c"])
+        db.conform(path, check_spelling={"c": []})
     with pytest.warns(UserWarning, match='"not sure"'):
-        db.conform([{"c": " not  sure"}], check_spelling=["c"])
-    db.insert(path, check_spelling=["c"], allow_similar=True)
-    assert len(db.conform(path, check_spelling=["c"])) == others + 2
+        db.conform([{"c": " not  sure"}], check_spelling={"c": []})
+    db.insert(path, check_spelling={"c": []}, allow_similar=True)
+    assert len(db.conform(path, check_spelling={"c": []})) == others + 2
 
 
 def test_an_added_key_numbers_later_rows_wherever_the_table_goes(tmp_path):
@@ -198,7 +198,7 @@ from rsdb import output, rows
 from rsdb.storage import session, tables
 db = session.Session(duckdb.connect())
 db.connection.execute("CREATE TABLE t (id INTEGER, x DOUBLE, day DATE, c VARCHAR)")
-rows.conform(db, sys.argv[1], tables.require(db, "t"), required=[], check_spelling=["c"])
+rows.conform(db, sys.argv[1], tables.require(db, "t"), required=[], check_spelling={"c": []})
 output.write(db, db.connection.sql("SELECT now()"))
 sys.exit(str({"pandas", "rich", "openpyxl", "pyarrow.compute"} & set(sys.modules)))
 """

@@ -37,7 +37,9 @@ WINDOWS = {"all": None, "rows": Window(rows=12, order_by="seen"), "duration": Wi
 class World:
     """A table `t` with a model on it, and the same rows in a dict."""
 
-    def __init__(self, relation, window="all", seed=0, size=20, path=":memory:", boolean=False, cluster=None, **options):
+    def __init__(
+        self, relation, window="all", seed=0, size=20, path=":memory:", boolean=False, cluster=None, **options
+    ):
         self.random, self.path, self.last_id, self.boolean = random.Random(seed), path, 0, boolean
         self.rows = {row["id"]: row for row in self.new_rows(size)}
         self.db = rsdb.connect(path, cluster=cluster)

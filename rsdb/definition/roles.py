@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rsdb.definition import types
 from rsdb.errors import Error, listed
 from rsdb.relations import Attribute
-from rsdb.storage.quoting import name
+from rsdb.storage.quoting import Sql, name
 from rsdb.storage.session import Session
 from rsdb.storage.tables import Column, Table, aggregate
 
@@ -86,10 +86,15 @@ def choose_attributes(session: Session, table: Table, roles: Roles) -> tuple[lis
 
 
 def _identifiers(session: Session, table: Table, texts: list[str]) -> list[str]:
-    """Text columns with over 90% distinct values. An estimate rules most out before the exact count."""
-    for count, share in (("approx_count_distinct({})", 0.3), ("count(DISTINCT encode({}::VARCHAR))", 0.9)):
-        if texts:
-            rows, *distinct = aggregate(session, table.sql, (count.format(name(text)) for text in texts))
-            enough = rows >= _FEWEST_ROWS_FOR_IDENTIFIERS
-            texts = [text for text, found in zip(texts, distinct, strict=True) if enough and found / rows > share]
-    return texts
+    """Text columns with over 90% distinct values.
+
+    An eighth of such a column's rows are at least a fifth distinct, so an estimate on those rules most out.
+    """
+    rows = aggregate(session, table.sql, [])[0] if texts else 0
+    if rows < _FEWEST_ROWS_FOR_IDENTIFIERS:
+        return []
+    eighth = Sql(f"(FROM {table.sql} LIMIT {rows // 8 + 1})")
+    _, *estimates = aggregate(session, eighth, (f"approx_count_distinct({name(text)})" for text in texts))
+    texts = [text for text, estimate in zip(texts, estimates, strict=True) if estimate > rows / 160]
+    _, *counts = aggregate(session, table.sql, (f"count(DISTINCT encode({name(text)}::VARCHAR))" for text in texts))
+    return [text for text, count in zip(texts, counts, strict=True) if 10 * count > 9 * rows]

@@ -12,6 +12,8 @@ from rsdb.storage import arrow
 from rsdb.storage.quoting import Sql, literal
 from rsdb.window import Window
 
+_FEW_TO_SORT = 2_000
+
 
 @dataclass(frozen=True)
 class Frontier:
@@ -67,13 +69,37 @@ def duration_sql(window: Window) -> Sql:
 
 
 def frontier(store: Store, changed: pa.Table) -> Frontier:
+    if _are_new_and_in_order(store, changed):  # Then, if the first is the latest row yet, the others need no sort.
+        start = _frontier(store, changed, sorted_rows=1)
+        if start.ordinals[-1] == 0:
+            later = np.arange(1, len(changed))
+            granules, codes = (np.append(each, 0 * later) for each in (start.granules, start.codes))
+            keys = pa.chunked_array([*start.keys.chunks, *changed["id"][1:].chunks])
+            return Frontier(np.append(start.ordinals, later), keys, granules, codes, start.slots, None)
+    return _frontier(store, changed, len(changed))
+
+
+def _are_new_and_in_order(store: Store, changed: pa.Table) -> bool:
+    window, positions = store.definition.window, changed["position"]
+    if not (window and window.rows and len(changed) > _FEW_TO_SORT and changed["old_hash"].null_count == len(changed)):
+        return False
+    is_ordered = pa.types.is_integer(positions.type) or pa.types.is_timestamp(positions.type)
+    if not is_ordered or positions.null_count:
+        return False
+    numbers = arrow.to_numpy(positions.cast(pa.int64()) if pa.types.is_timestamp(positions.type) else positions)
+    return bool((numbers[:-1] < numbers[1:]).all())
+
+
+def _frontier(store: Store, changed: pa.Table, sorted_rows: int) -> Frontier:
     definition = store.definition
     assert definition.window
     arrivals = len(changed) - changed["new_hash"].null_count
     departures = len(changed) - changed["old_granule"].null_count
     parts = {
         "objects": store.table("objects"),
-        "changed": arrow.table(ordinal=np.arange(len(changed)), id=changed["id"], position=changed["position"]),
+        "changed": arrow.table(ordinal=np.arange(len(changed)), id=changed["id"], position=changed["position"])[
+            :sorted_rows
+        ],
         "all_unchanged": changed["old_hash"].null_count == len(changed),
         "key_type": definition.key_type,
         "travel_type": detection.travel_type(definition),

@@ -142,7 +142,9 @@ class Writer:
 
     def _conform(self, rows: Any, required: list[str], options: ReadOptions) -> pa.Table:
         definition = self.store.definition
-        texts = [c.name for c in (definition.decision, *definition.columns) if c.nominal and c.type == "VARCHAR"]
+        texts: dict[str, list[str]] = {column.name: [] for column in definition.columns if column.nominal}
+        if definition.decision.nominal:
+            texts[definition.decision.name] = [each.text for each in self.store.totals.classes]
         return reader.conform(self.session, rows, self.table, required=required, options=options, check_spelling=texts)
 
     def _insert(self, given: pa.Table, preview: Callable[[Delta], None] | None) -> Change:

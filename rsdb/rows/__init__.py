@@ -8,7 +8,6 @@ from rsdb.rows.conforming import conform
 from rsdb.rows.loading import load
 from rsdb.rows.options import ReadOptions
 from rsdb.rows.source import is_file
-from rsdb.rows.spelling import check_spelling
 from rsdb.rows.streaming import batches
 
-__all__ = ["ReadOptions", "batches", "check_spelling", "conform", "is_file", "load"]
+__all__ = ["ReadOptions", "batches", "conform", "is_file", "load"]

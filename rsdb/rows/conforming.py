@@ -1,6 +1,6 @@
 """Rows for a table that exists."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -21,12 +21,13 @@ def conform(
     required: Collection[str],
     wanted: Collection[str] | None = None,
     options: ReadOptions = DEFAULTS,
-    check_spelling: Collection[str] = (),
+    check_spelling: Mapping[str, Collection[str]] | None = None,
 ) -> pa.Table:
     """The rows in their order, under the table's names, in forms that DuckDB casts to its types exactly.
 
     Dates, decimals and the like may come as text. With `wanted`, the table's other columns are ignored,
-    and a numeric column with a value that its type cannot hold comes as DOUBLE.
+    and a numeric column with a value that its type cannot hold comes as DOUBLE. `check_spelling` names the
+    columns to check against the table's spellings, each with values that the table is known to have.
     """
     parts = []
     with formats.opened(session, rows, options, table, list(wanted or ())) as source:
@@ -41,9 +42,8 @@ def conform(
         names = [c.name for c in table.columns if wanted is None or c.name in wanted]
         return pa.Table.from_arrays([columns.build([])] * len(names), names)
     result = fitting.concatenated(parts)
-    for name in () if options.allow_similar else check_spelling:
-        if name in result.column_names:
-            spelling.check_spelling(session, table, name, result[name], strict=is_file(rows))
+    if check_spelling and not options.allow_similar:
+        spelling.check_spelling(session, table, result, check_spelling, strict=is_file(rows))
     return result
 
 

@@ -1,6 +1,6 @@
 """Catches a value that is spelt a little differently from one that the table has."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 
 import pyarrow as pa
 
@@ -11,6 +11,7 @@ from rsdb.storage import arrow, quoting
 from rsdb.storage.session import Session
 from rsdb.storage.tables import Table
 
+_FIRST_ROWS = 2048
 _FEW = 8  # So many values are cheaper to look up one by one, since each search stops at its first hit.
 
 
@@ -19,19 +20,27 @@ def has_value(session: Session, table: Table, column: str, value: str) -> bool:
 
 
 def check_spelling(
-    session: Session,
-    table: Table,
-    column: str,
-    values: Iterable[str | None] | pa.Array | pa.ChunkedArray,
-    *,
-    strict: bool,
+    session: Session, table: Table, rows: pa.Table, known: Mapping[str, Collection[str]], *, strict: bool
 ) -> None:
-    """Refuse (if `strict`) or warn of a new value that differs from an old one only by case or spaces."""
-    if not table.column(column).type.startswith("VARCHAR"):
-        return
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        values = (values.unique() if len(values) > 1000 else values).to_pylist()
-    texts = [value for value in dict.fromkeys(values) if isinstance(value, str)]
+    """Refuse (if `strict`) or warn of a new value that differs from an old one only by case or spaces.
+
+    `known` names the columns to check, each with values that the table is known to have.
+    """
+    columns = (c for c in known if c in rows.column_names and table.column(c).type.startswith("VARCHAR"))
+    doubtful = {column: texts for column in columns if (texts := _distinct(rows[column]) - {*known[column]})}
+    if len(doubtful) > 1:  # One look at the first rows settles the common values of every column.
+        names = quoting.joined(map(quoting.name, doubtful))
+        first = session.arrow("rows/first_values", columns=names, table=table.sql, rows=_FIRST_ROWS)
+        doubtful = {column: texts - _distinct(first[column]) for column, texts in doubtful.items()}
+    for column, texts in doubtful.items():
+        _check_column(session, table, column, sorted(texts), strict)
+
+
+def _distinct(values: pa.ChunkedArray) -> set[str]:
+    return {value for value in (values.unique() if len(values) > 100 else values).to_pylist() if isinstance(value, str)}
+
+
+def _check_column(session: Session, table: Table, column: str, texts: list[str], strict: bool) -> None:
     if len(texts) <= _FEW:
         texts = [text for text in texts if not has_value(session, table, column, text)]
     if not texts:

@@ -16,7 +16,10 @@ def stores(session: Session) -> list[Store]:
     if not session.has_catalog:
         if not schema.check_format(session):
             return []
-        session.has_catalog = not session.in_transaction  # Otherwise a rollback could still remove it.
+        if session.in_transaction:  # A rollback could still remove it.
+            session.after_commit(lambda: setattr(session, "has_catalog", True))
+        else:
+            session.has_catalog = True
     rows = session.rows("catalog/read_models", schema=name(session.catalog, "_rsdb"))
     return [
         Store(session, id, from_json(definition), version, int(checksum), Totals.from_json(totals))

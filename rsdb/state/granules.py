@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ from rsdb.storage.session import frame
 _EVERY = Sql("true")
 _GRANULES_PER_BOX = 5_000  # Planning one more box costs about as much as reading this many granules.
 _MOST_BOXES = 32
+_MOST_LISTED = 4  # So few values are quicker to plan as constants than as a join.
+_WORTH_A_FILTER = 3  # To read a third of the granules, it is as quick to read them all.
 _PACKINGS = (np.uint8, np.float32, np.float64)
 
 
@@ -38,6 +41,8 @@ class Granules:
         return Granules(*(np.concatenate(pair) for pair in zip(self._fields, other._fields, strict=True)))
 
     def take(self, rows: np.ndarray) -> "Granules":
+        if len(rows) == len(self) and (rows == np.arange(len(rows))).all():
+            return self
         return Granules(*(field.take(rows, axis=0) for field in self._fields))
 
     def find(self, others: "Granules") -> np.ndarray:
@@ -49,7 +54,7 @@ class Granules:
         rows = self.find(others)
         new = np.flatnonzero(rows < 0)
         rows[new] = len(self) + np.arange(len(new))
-        return self + (others.take(new) if len(new) < len(others) else others), rows
+        return self + others.take(new), rows
 
     def rows_of(self, ids: np.ndarray) -> np.ndarray:
         """The rows of granules that are among these."""
@@ -75,7 +80,7 @@ def of_points(points: np.ndarray) -> tuple[Granules, np.ndarray]:
     """The distinct points, as granules with no ids yet, and the row of each point among them."""
     granules = Granules(np.zeros(len(points), np.int64), grouping.digests(points), points)
     first, rows = grouping.distinct(points, granules.digests)
-    return granules.take(first) if len(first) < len(points) else granules, rows
+    return granules.take(first), rows
 
 
 def none(store: Store) -> Granules:
@@ -87,14 +92,17 @@ def read_all(store: Store) -> Granules:
 
 
 def read_by_id(store: Store, ids: np.ndarray) -> Granules:
-    return _read_among(store, "granule", ids)
+    if 0 < store.totals.granules <= _WORTH_A_FILTER * len(ids):
+        everything = read_all(store)
+        return everything.take(everything.rows_of(ids))
+    return _read(store, **_among("granule", ids)) if len(ids) else none(store)
 
 
 def read_near(store: Store, others: Granules) -> Granules:
     """At least the granules that are related to any of the others, found through DuckDB's indexes."""
     space, points = store.definition.space, others.points
-    if space.relation.partitions:
-        return _read_among(store, "digest", others.digests)
+    if space.relation.partitions and store.totals.granules > _WORTH_A_FILTER * len(others):
+        return _read(store, **_among("digest", others.digests)) if len(others) else none(store)
     if not space.indexed:
         return read_all(store)
     corners = points[:, : space.indexed]
@@ -119,9 +127,7 @@ def write(store: Store, granules: Granules) -> None:
 def remove(store: Store, part: str, ids: np.ndarray, column: str = "granule") -> None:
     """Delete the given granules' rows from one of the model's tables."""
     if len(ids):
-        store.session.run(
-            "tables/delete_among", table=store.table(part), column=Sql(column), among=arrow.table(value=ids)
-        )
+        store.session.run("tables/delete_where", table=store.table(part), **_among(column, ids))
 
 
 def read_counts(store: Store, granules: Granules, classes: Classes) -> tuple[Tally, tuple[Tally, ...]]:
@@ -130,10 +136,9 @@ def read_counts(store: Store, granules: Granules, classes: Classes) -> tuple[Tal
     if len(granules) == 0:
         found = [np.empty(0, np.int64)] * 5
     elif len(granules) == store.totals.granules:
-        found = list(map(arrow.to_numpy, session.arrow("state/read_counts", counts=counts, where=_EVERY).columns))
+        found = session.arrays("state/read_counts", counts=counts, where=_EVERY)
     else:
-        parts = {"where": _among("granule"), "among": arrow.table(value=granules.ids)}
-        found = list(map(arrow.to_numpy, session.arrow("state/read_counts", counts=counts, **parts).columns))
+        found = session.arrays("state/read_counts", counts=counts, **_among("granule", granules.ids))
     ids, codes, cone, members, neighbors = found
     rows, places = granules.rows_of(ids), classes.place_of_code[codes]
     cones = range(store.definition.relation.cones)
@@ -145,9 +150,8 @@ def read_memberships(store: Store, ids: np.ndarray, cone: int) -> np.ndarray:
     """The stored pairs of granule ids (x, y) with `y` among the ids and in that cone of `x`."""
     is_symmetric = store.definition.relation.cones == 1
     x, y = map(Sql, ("neighbor", "granule") if cone or is_symmetric else ("granule", "neighbor"))
-    among = arrow.table(value=ids)
-    pairs = store.session.arrow("state/read_memberships", memberships=store.table("memberships"), x=x, y=y, among=among)
-    return np.column_stack([arrow.to_numpy(column) for column in pairs.columns])
+    table = store.table("memberships")
+    return np.column_stack(store.session.arrays("state/read_memberships", table=table, x=x, y=y, **_among(y, ids)))
 
 
 def write_memberships(store: Store, pairs: np.ndarray) -> None:
@@ -156,12 +160,11 @@ def write_memberships(store: Store, pairs: np.ndarray) -> None:
         append(store.session, store.table("memberships"), rows)
 
 
-def _among(column: str) -> Sql:
-    return Sql(f"{column} IN (FROM {frame('among')})")
-
-
-def _read_among(store: Store, column: str, values: np.ndarray) -> Granules:
-    return _read(store, _among(column), among=arrow.table(value=values)) if len(values) else none(store)
+def _among(column: str, values: np.ndarray) -> dict[str, Any]:
+    """The parts of a step whose `$where` is that the column has one of the values."""
+    if len(values) <= _MOST_LISTED:
+        return {"where": Sql(f"{column} IN ({joined(map(str, values.tolist()))})")}
+    return {"where": Sql(f"{column} IN (FROM {frame('among')})"), "among": arrow.table(value=values)}
 
 
 def _read(store: Store, where: Sql, **parts: pa.Table) -> Granules:

@@ -1,10 +1,12 @@
 """The one executor: runs the named steps of `sql/steps`."""
 
 import logging
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from rsdb.errors import ReadOnlyError
@@ -70,7 +72,15 @@ class Session(Transactions):
         return self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).fetchall())
 
     def arrow(self, step: str, /, **parts: object) -> pa.Table:
-        return self._perform(step, parts, lambda sql: unseen(self.connection.sql, sql).to_arrow_table())
+        if not writes(step):
+            return self._perform(step, parts, lambda sql: unseen(self.connection.sql, sql).to_arrow_table())
+        with warnings.catch_warnings():  # `sql` would plan a write twice, and copy its rows all the same.
+            warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
+            return self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).to_arrow_table())
+
+    def arrays(self, step: str, /, **parts: object) -> list[np.ndarray]:
+        """The columns of a result that holds only numbers, and no NULL."""
+        return list(self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).fetchnumpy()).values())
 
     def relation(self, step: str, /, **parts: object) -> duckdb.DuckDBPyRelation:
         """A query that runs when it is fetched, so its parts cannot be Arrow tables."""

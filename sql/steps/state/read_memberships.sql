@@ -1,1 +1,1 @@
-SELECT $x, $y FROM $memberships WHERE $y IN (FROM $among)
+SELECT $x, $y FROM $table WHERE $where
