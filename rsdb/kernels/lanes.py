@@ -120,6 +120,14 @@ def load(_: Any, array: Any, run: Any) -> Any:
 
 
 @intrinsic
+def store(_: Any, array: Any, run: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, ir.DoubleType()), align=8)
+
+    return types.none(array, types.int64, Lanes), generate
+
+
+@intrinsic
 def add_where(_: Any, array: Any, run: Any, chosen: Any, amount: Any) -> Any:
     """Add `amount` to those of the `run`-th 64 int32s of an array whose bit in `chosen` is set."""
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsdb.kernels.tally import Tally
-from rsdb.state import granules
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.store import Store
@@ -29,11 +28,6 @@ class Cases:
             return self
         rows = np.flatnonzero(kept)
         return Cases(self.columns.take(rows, axis=1), self.granules[rows], self.places[rows], self.weights[rows])
-
-
-def read(store: Store, classes: Classes) -> Cases:
-    everything = granules.read_all(store)
-    return of(store, everything, read_members(store, everything, classes))
 
 
 def read_members(store: Store, everything: Granules, classes: Classes) -> Tally:

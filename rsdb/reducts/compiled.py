@@ -18,6 +18,8 @@ from rsdb.reducts.probe import UNCOUNTED, Plan, greater, related_without, smalle
 _FEWEST_TO_SORT = 1_000  # Against fewer cases, putting near ones together costs more than it spares.
 _WORK_PER_TASK = 4_000_000_000  # Keeps Ctrl-C lively.
 _LEAST_WORK_PER_TASK = 50_000_000
+_CELLS_PER_COPY = 1 << 15
+_MOST_SORTED_BY = 16
 
 overload(smaller)(lambda a, b: lambda a, b: lesser(a, b))
 overload(greater)(lambda a, b: lambda a, b: larger(a, b))
@@ -41,10 +43,10 @@ class Leaves(NamedTuple):
 
 def count(penalty: Penalty, plan: Plan, targets: Cases, sources: Cases, bands: np.ndarray, counts: np.ndarray) -> None:
     """Fill `counts[variant, cone, band, target]`."""
-    sort_by = plan.base if min(len(targets), len(sources)) >= _FEWEST_TO_SORT else plan.base[:0]
+    sort_by = plan.base[:_MOST_SORTED_BY] if min(len(targets), len(sources)) >= _FEWEST_TO_SORT else plan.base[:0]
     used = np.arange(len(plan.parameters)) if plan.excusing_budget >= 0 else np.union1d(plan.base, plan.toggled)
-    xs = _arranged(targets, used, sort_by)
-    ys = xs if sources is targets else _arranged(sources, used, sort_by)
+    xs = arranged(targets, used, sort_by)
+    ys = xs if sources is targets else arranged(sources, used, sort_by)
     base, toggled = np.searchsorted(used, plan.base), np.searchsorted(used, plan.toggled)
     plan = plan._replace(base=base, toggled=toggled, parameters=plan.parameters[used])
     sides = [(xs.mirrored(), ys.mirrored()) if cone else (xs, ys) for cone in range(len(bands))]
@@ -66,7 +68,7 @@ def count(penalty: Penalty, plan: Plan, targets: Cases, sources: Cases, bands: n
         counts[:, cone][..., rows] = sums.transpose(1, 2, 0, 3).reshape(variants, width, -1)[..., : len(rows)]
 
 
-def _arranged(cases: Cases, used: np.ndarray, sort_by: np.ndarray) -> Leaves:
+def arranged(cases: Cases, used: np.ndarray, sort_by: np.ndarray) -> Leaves:
     order = np.argsort(cases.places.astype(np.int16), kind="stable")
     if len(sort_by):
         for rows in np.split(order, np.flatnonzero(np.diff(cases.places[order])) + 1):
@@ -85,9 +87,24 @@ def _blocks(columns: np.ndarray, used: np.ndarray, order: np.ndarray) -> np.ndar
     spare = np.empty(lanes.size * len(used) + 8)
     start = -spare.ctypes.data % 64 // 8
     blocks = spare[start : start + len(spare) - 8].reshape(len(lanes), len(used), WIDTH)
-    for column, attribute in enumerate(used):
-        blocks[:, column] = columns[attribute].take(lanes)
+    step = _CELLS_PER_COPY // lanes.size + 1
+    for first in range(0, len(used), step):
+        blocks[:, first : first + step] = columns[used[first : first + step]].take(lanes, axis=1).swapaxes(0, 1)
     return blocks
+
+
+@register_jitable
+def sort_lanes(targets: Leaves, leaf: int, bands: np.ndarray, in_band: np.ndarray, in_any: np.ndarray) -> None:
+    """By a source's place: the bits of a leaf's targets that count it in each band, and in any."""
+    for place in range(len(bands)):
+        in_any[place] = 0
+        for band in range(in_band.shape[1]):
+            in_band[place, band] = 0
+        for lane in range(min(WIDTH, len(targets.order) - leaf * WIDTH)):
+            band = bands[targets.places[leaf * WIDTH + lane], place]
+            if band != UNCOUNTED:
+                in_band[place, band] |= 1 << lane
+                in_any[place] |= 1 << lane
 
 
 @cache
@@ -102,8 +119,7 @@ def _sweep(penalty: Penalty) -> Any:
         xs, ys, width = targets.points, sources.points, len(parameters)
         _, variants, band_count, _ = sums.shape
         low, high = np.empty(width), np.empty(width)  # The box around the leaf of targets.
-        in_band = np.empty((len(bands), band_count), np.int64)  # By a source's place: the lanes in each band.
-        in_any = np.empty(len(bands), np.int64)
+        in_band, in_any = np.empty((len(bands), band_count), np.int64), np.empty(len(bands), np.int64)
 
         def near(lows: np.ndarray, highs: np.ndarray, block: int, count: int) -> int:
             """Which boxes of a block may hold a neighbour of some target, in some variant."""
@@ -152,15 +168,7 @@ def _sweep(penalty: Penalty) -> Any:
             for j in base:
                 low[j] = targets.low[leaf // WIDTH, j, leaf % WIDTH]
                 high[j] = targets.high[leaf // WIDTH, j, leaf % WIDTH]
-            for place in range(len(bands)):
-                in_any[place] = 0
-                for band in range(band_count):
-                    in_band[place, band] = 0
-                for lane in range(min(WIDTH, len(targets.order) - leaf * WIDTH)):
-                    band = bands[targets.places[leaf * WIDTH + lane], place]
-                    if band != UNCOUNTED:
-                        in_band[place, band] |= 1 << lane
-                        in_any[place] |= 1 << lane
+            sort_lanes(targets, leaf, bands, in_band, in_any)
             for branch in range(len(sources.low)):
                 near_leaves = near(sources.low, sources.high, branch, len(ys) - branch * WIDTH)
                 while near_leaves:

@@ -18,8 +18,8 @@ def steps(problem: Problem, subset: Sequence[int]) -> pa.Table:
     lost, certain, conflicts = np.empty((3, len(subset) + 1), np.int64)
     for length in range(len(subset) + 1):
         probe = Probe(subset[:length])
-        counts = problem.counter.count(probe, judge.bands, cases, cases)
-        own = counts if isinstance(problem.judge, Dependency) else problem.count(probe)
+        counts = problem.count(probe, judge.bands)
+        own = counts if np.array_equal(judge.bands.of, problem.judge.bands.of) else problem.count(probe)
         lost[length] = problem.judge.lost(own, cases, problem.stakes)[0]
         certain[length] = weighed(judge.certain(counts, cases.places)[0], cases.weights)
         conflicts[length] = weighed(judge.conflicts(counts)[0, 0], cases.weights)

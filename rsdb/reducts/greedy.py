@@ -22,7 +22,7 @@ def grown(problem: Problem, start: Sequence[int]) -> list[int]:
     unsettled = _Unsettled(problem)
     with progress("Adding attributes") as advance:
         while candidates:
-            counts = problem.counter.count(Probe(chosen, candidates), judge.bands, unsettled.targets, unsettled.sources)
+            counts = unsettled.count(Probe(chosen, candidates))
             lost, conflicts = judge.lost(counts, unsettled.targets, unsettled.stakes), judge.conflicts(counts)
             if lost[0] <= problem.allowed:
                 break
@@ -58,11 +58,22 @@ class _Unsettled:
     def __init__(self, problem: Problem) -> None:
         self.targets = self.sources = problem.cases
         self.stakes, self._problem = problem.stakes, problem
+        self._rows = np.arange(len(problem.cases))
+
+    def count(self, probe: Probe) -> np.ndarray:
+        problem, bands = self._problem, self._problem.judge.bands
+        if (counts := problem.counter.count_in_series(probe, bands, problem.cases)) is not None:
+            return counts if self.targets is problem.cases else counts[..., self._rows]
+        return problem.counter.count(probe, bands, self.targets, self.sources)
 
     def narrow(self, conflicts: np.ndarray) -> None:
         """Given the targets' conflicts under the attributes so far, which more can only take away."""
         judge, relation = self._problem.judge, self._problem.definition.relation
         unsettled = conflicts.max(axis=0) > 0
-        self.targets, self.stakes = self.targets.where(unsettled), self.stakes[unsettled]
+        self.targets, self.stakes, self._rows = (
+            self.targets.where(unsettled),
+            self.stakes[unsettled],
+            self._rows[unsettled],
+        )
         if relation.partitions or (judge.is_monotone and len(conflicts) == relation.cones):
             self.sources = self.targets  # A case with no conflict is then counted by none that has one.

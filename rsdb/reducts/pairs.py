@@ -7,7 +7,8 @@ from rsdb.kernels.tally import run_starts
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import UNCOUNTED, Plan, related_without, with_penalty
 
-_CELLS_PER_BLOCK = 1 << 16  # The running sums stay in the processor's cache.
+_CELLS_PER_BLOCK = 1 << 15  # The running sums stay in the processor's cache.
+_FEW = 2_000  # On so few pairs, NumPy's calls cost more than its arithmetic.
 _THIN_BELOW = 0.3  # Listed pairs cost three times as much each as a full block's.
 
 
@@ -18,73 +19,91 @@ def count(
     step = _CELLS_PER_BLOCK // len(sources) + 1
     with np.errstate(invalid="ignore", over="ignore"):  # Missing values are NaN or infinite.
         for start in range(0, len(targets), step):
-            rows = np.arange(start, min(start + step, len(targets)))
+            rows = slice(start, min(start + step, len(targets)))
             _Block(penalty, plan, targets, sources, cone, rows).count(bands, counts)
 
 
 class _Block:
     """The pairs `(x, y)` that may still be related: at first a column against a row, then two lists."""
 
-    def __init__(self, penalty: Penalty, plan: Plan, targets: Cases, sources: Cases, cone: int, rows: np.ndarray):
+    def __init__(self, penalty: Penalty, plan: Plan, targets: Cases, sources: Cases, cone: int, rows: slice):
         self.penalty, self.plan, self.targets, self.sources, self.cone = penalty, plan, targets, sources, cone
-        self.x, self.y = rows[:, None], np.arange(len(sources))
+        self.rows, self.x, self.y = rows, np.arange(rows.start, rows.stop)[:, None], np.arange(len(sources))
 
     def count(self, bands: np.ndarray, counts: np.ndarray) -> None:
         plan, width = self.plan, counts.shape[1]
-        self._relate(np.where(bands == UNCOUNTED, np.inf, 0.0))
+        self._relate(bands)
         if len(self.x) == 0:
             return
-        band = bands[self.targets.places[self.x], self.sources.places[self.y]]
+        band = bands.take(self.targets.places[self.x] * len(bands) + self.sources.places[self.y])
         if plan.excusing_budget >= 0:
             total = sum(self._penalties(some).sum(axis=0) for some in self._shares(np.arange(len(plan.parameters))))
             band[total <= plan.excusing_budget] = 0
-        cells = self.x * width + band
-        if width > 1:
-            order = np.argsort(cells, kind="stable")
-            cells = cells[order]
+        if width > 1:  # A target's pairs in one band must follow one another.
+            order = np.argsort(band, kind="stable")
+            band = band[order]
             self._keep(order)
-        starts, weights = run_starts(cells), self.sources.weights[self.y].astype(np.int32)
-        x, band = np.divmod(cells[starts], width)
-        in_base = self.rest + self.most <= plan.budget
-        counts[0, band, x], done = np.add.reduceat(in_base * weights, starts), 1
+        starts, weights = run_starts(self.x * width + band), self.sources.weights[self.y].astype(np.int32)
+        x, band, done = self.x[starts], band[starts], 1
+        counts[0, band, x] = np.add.reduceat((self.rest + self.most <= plan.budget) * weights, starts)
         for some in self._shares(plan.toggled):
             penalties = self._penalties(some)
             if plan.dropping:
                 related = related_without(self.rest, self.most, penalties, plan.budget)
+            elif plan.budget == 0:
+                related = np.logical_not(penalties)
             else:
-                related = penalties <= 0 if plan.budget == 0 else self.rest + penalties <= plan.budget
+                related = self.rest + penalties <= plan.budget
             counts[done : done + len(some), band, x] = np.add.reduceat(related * weights, starts, 1, np.int32)
             done += len(some)
 
-    def _relate(self, barriers: np.ndarray) -> None:
+    def _relate(self, bands: np.ndarray) -> None:
         """Leave the pairs that are related in some variant, with their penalties over the base."""
-        plan = self.plan
-        self.rest = barriers[self.targets.places[self.x[:, 0]]].take(self.sources.places, axis=1)
+        plan, barriers = self.plan, np.where(bands[self.targets.places[self.rows]] == UNCOUNTED, np.inf, 0.0)
+        self.rest = barriers.take(self.sources.places, axis=1)
         self.most = np.zeros(self.rest.shape)
-        for done, attribute in enumerate(plan.base.tolist()):
-            if done % 2 == 0 and done and self._thin(_THIN_BELOW) == 0:
-                return
-            gap = self._gap(self.targets.columns[attribute][self.x], self.sources.columns[attribute][self.y])
-            penalty = self.penalty(gap, plan.parameters[attribute])
-            if plan.dropping:
-                self.rest, self.most = with_penalty(self.rest, self.most, penalty)
-            else:
-                self.rest += penalty
+        done = 0
+        while done < len(plan.base) and (done % 2 or not self._thin(_THIN_BELOW if self.rest.size > _FEW else np.inf)):
+            attribute, done = plan.base[done], done + 1
+            gap = self._gap(self.targets.columns[attribute][self.x], self.sources.columns[attribute])
+            self._add(self.penalty(gap, plan.parameters[attribute]))
         self._thin(np.inf)
+        while done < len(plan.base) and len(self.x):
+            some = plan.base[done : done + max(_FEW * 8 // len(self.x), 2)]
+            self._add_all(self._penalties(some))
+            self._thin(np.inf)
+            done += len(some)
 
-    def _thin(self, below: float) -> int:
-        """Drop the unrelated pairs, if the share of the others is below that. Returns their number."""
+    def _add(self, penalty: np.ndarray) -> None:
+        if self.plan.dropping:
+            self.rest, self.most = with_penalty(self.rest, self.most, penalty)
+        else:
+            self.rest += penalty
+
+    def _add_all(self, penalties: np.ndarray) -> None:
+        """Like `_add` on each row in turn, to the last bit."""
+        if len(self.x) > _FEW // 8:
+            for penalty in penalties:
+                self._add(penalty)
+            return
+        if self.plan.dropping:
+            running = np.maximum.accumulate(np.vstack([self.most, penalties]))
+            self.most, penalties = running[-1], np.minimum(running[:-1], penalties)
+        self.rest = np.cumsum(np.vstack([self.rest, penalties]), axis=0)[-1]
+
+    def _thin(self, below: float) -> bool:
+        """List just the related pairs, if their share is below that. Says whether it is."""
         related = self.rest <= self.plan.budget
-        if (left := int(np.count_nonzero(related))) >= below * related.size:
-            return left
+        if np.count_nonzero(related) / max(related.size, 1) >= below:
+            return False
         kept = np.flatnonzero(related)
         if related.ndim == 1:
             self._keep(kept)
         else:
             x = kept // len(self.y)
-            self.x, self.y = x + self.x[0], kept - x * len(self.y)
+            self.x, self.y = x + self.rows.start, kept - x * len(self.y)
             self.rest, self.most = self.rest.take(kept), self.most.take(kept)
-        return left
+        return True
 
     def _keep(self, kept: np.ndarray) -> None:
         self.x, self.y, self.rest, self.most = self.x[kept], self.y[kept], self.rest[kept], self.most[kept]
@@ -94,9 +113,8 @@ class _Block:
         return [attributes[start : start + step] for start in range(0, len(attributes), step)]
 
     def _penalties(self, attributes: np.ndarray) -> np.ndarray:
-        """[attribute, pair], for listed pairs. `x` ascends."""
-        first, last = self.x[0], self.x[-1]
-        xs = self.targets.columns[attributes, first : last + 1].take(self.x - first, axis=1)
+        """[attribute, pair], for listed pairs."""
+        xs = self.targets.columns[attributes, self.rows].take(self.x - self.rows.start, axis=1)
         ys = self.sources.columns[attributes].take(self.y, axis=1)
         return self.penalty(self._gap(xs, ys), self.plan.parameters[attributes, None])
 

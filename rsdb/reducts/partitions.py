@@ -10,7 +10,7 @@ from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import Probe
 
 _WIDEST = 1 << 31  # So that two partitions' numbers fit in one integer.
-_SLOTS_PER_CASE = 16  # A table with more empty slots than this is slower than sorting.
+_SLOTS_PER_CASE = 8  # A table with more empty slots than this is slower than sorting.
 _SMALL_CODES = 1 << 15
 
 
@@ -35,16 +35,11 @@ class Partition(NamedTuple):
         """With its blocks numbered anew, if they run past `span`."""
         if self.span <= span:
             return self
-        if self.span <= _SLOTS_PER_CASE * len(self.blocks) // 4:
+        if self.span <= _SLOTS_PER_CASE * len(self.blocks):
             used = np.zeros(self.span, bool)
             used[self.blocks] = True
             return Partition.by((np.cumsum(used) - 1)[self.blocks])
         return Partition.by(np.unique(self.blocks, return_inverse=True)[1])
-
-    def sizes(self, weights: np.ndarray | None) -> np.ndarray:
-        """The summed weights of each case's block."""
-        blocks = self.within(_SLOTS_PER_CASE * len(self.blocks) + 1024).blocks
-        return np.bincount(blocks, weights).take(blocks)
 
 
 def coded(cases: Cases) -> Cases:
@@ -64,24 +59,32 @@ def count(probe: Probe, cases: Cases, counts: np.ndarray) -> None:
     weights = None if (cases.weights == 1).all() else cases.weights.astype(float)
     whole, classes = Partition(np.zeros(len(cases), np.int64), 1), Partition.by(cases.places - cases.places.min())
 
-    def record(variant: int, blocks: Partition, pure_blocks: Partition) -> None:
-        support = pure_blocks.sizes(weights)
-        np.subtract(blocks.sizes(weights), support, out=counts[variant, -1], casting="unsafe")
-        counts[variant, :-1] = support
-
     def refined(blocks: Partition, attribute: int) -> Partition:
         return blocks.meet(Partition.by(cases.columns[attribute])).within(_WIDEST)
 
+    def record(variant: int, blocks: Partition) -> None:
+        room = _SLOTS_PER_CASE * len(cases) + 1024
+        blocks = blocks.within(max(room // classes.span, len(cases)))
+        cells = classes.meet(blocks)
+        if cells.span <= room:
+            support = np.bincount(cells.blocks, weights, cells.span).astype(np.int32).reshape(classes.span, -1)
+            conflicts = support.sum(axis=0, dtype=np.int32) - support
+        else:  # Many classes, of which each block has few.
+            cells = cells.within(0)
+            support = np.bincount(cells.blocks, weights).astype(np.int32)
+            conflicts = np.empty_like(support)
+            conflicts[cells.blocks] = np.bincount(blocks.blocks, weights)[blocks.blocks]
+            conflicts -= support
+        for band, table in zip(counts[variant, ::-1], (conflicts, support), strict=False):
+            table.take(cells.blocks, out=band, mode="clip")  # The other modes copy first.
+
     heads = list(accumulate(probe.base, refined, initial=whole))
-    base = heads[-1].within(len(cases))
-    pure = base.meet(classes).within(len(cases))
-    record(0, base, pure)
+    base = heads[-1].within(0)
+    record(0, base)
     tails = list(accumulate(probe.base[::-1], refined, initial=whole))[::-1] if probe.dropping else []
     position = {attribute: before for before, attribute in enumerate(probe.base)}
     for variant, attribute in enumerate(probe.toggled, 1):
         if probe.dropping:
-            blocks = heads[position[attribute]].meet(tails[position[attribute] + 1]).within(len(cases))
-            record(variant, blocks, blocks.meet(classes))
+            record(variant, heads[position[attribute]].meet(tails[position[attribute] + 1]))
         else:
-            values = Partition.by(cases.columns[attribute])
-            record(variant, base.meet(values), pure.meet(values))
+            record(variant, refined(base, attribute))

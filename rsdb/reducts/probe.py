@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rsdb.kernels.tally import Tally
+
 UNCOUNTED = -1
 
 
@@ -20,6 +22,9 @@ class Probe(NamedTuple):
     def variants(self) -> int:
         return 1 + len(self.toggled)
 
+    def subsets(self) -> list[list[int]]:
+        return [sorted(set(self.base) ^ toggled) for toggled in (set(), *({each} for each in self.toggled))]
+
 
 class Bands(NamedTuple):
     """Neighbours are counted in a few bands, however many classes there are."""
@@ -31,6 +36,16 @@ class Bands(NamedTuple):
     def blank(self, probe: Probe, cases: int) -> np.ndarray:
         """Counts are laid out as [variant, cone, band, case]."""
         return np.zeros((probe.variants, len(self.of), self.size, cases), np.int32)
+
+    def sort(self, cones: Sequence[Tally], places: np.ndarray) -> np.ndarray:
+        """[cone, band, case], from each case's neighbours by class. Where pairs are excused, they are the model's."""
+        counts = np.zeros((len(self.of), self.size, len(places)), np.int32)
+        for cone, (own, neighbors) in enumerate(zip(self.of, cones, strict=False)):
+            band = own[places[neighbors.rows], neighbors.columns]
+            counted = (band != UNCOUNTED) & (neighbors.columns > 0)
+            sums = Tally.of(neighbors.rows, band * (counted & (not self.excuses)), neighbors.counts * counted)
+            sums.add_to(counts[cone].T)
+        return counts
 
 
 class Plan(NamedTuple):

@@ -12,7 +12,8 @@ from rsdb.reducts.cases import Cases
 from rsdb.reducts.counter import Counter
 from rsdb.reducts.goal import Goal
 from rsdb.reducts.judge import MEASURES
-from rsdb.reducts.probe import Probe
+from rsdb.reducts.probe import Bands, Probe
+from rsdb.state import granules
 from rsdb.state.classes import Classes
 from rsdb.state.store import Store
 
@@ -27,12 +28,20 @@ class Problem:
 
     @classmethod
     def read(cls, store: Store, goal: Goal) -> "Problem":
-        classes = Classes(store.definition, store.totals.classes)
-        return cls(store.definition, classes, reading.read(store, classes), goal)
+        classes, everything = Classes(store.definition, store.totals.classes), granules.read_all(store)
+        members, cones = granules.read_counts(store, everything, classes)
+        members = members.where(members.columns > 0)
+        problem = cls(store.definition, classes, reading.of(store, everything, members), goal)
+        problem._in_model = problem.judge.bands.sort([cone.take(members.rows) for cone in cones], members.columns)[None]
+        return problem
 
     @cached_property
     def references(self) -> np.ndarray:
-        return np.concatenate([self.count(probe) for probe in self.judge.references])
+        return np.concatenate([self._in_model, *map(self.count_afresh, self.judge.references[1:])])
+
+    @cached_property
+    def _in_model(self) -> np.ndarray:
+        return self.count_afresh(self.judge.references[0])
 
     @cached_property
     def stakes(self) -> np.ndarray:
@@ -46,7 +55,13 @@ class Problem:
     def allowed(self) -> int:
         return self.goal.allowed(self.judge.whole(self.held))
 
-    def count(self, probe: Probe) -> np.ndarray:
+    def count(self, probe: Probe, bands: Bands | None = None) -> np.ndarray:
+        """One of a series of probes that are much alike."""
+        bands = bands or self.judge.bands
+        counts = self.counter.count_in_series(probe, bands, self.cases)
+        return self.counter.count(probe, bands, self.cases, self.cases) if counts is None else counts
+
+    def count_afresh(self, probe: Probe) -> np.ndarray:
         return self.counter.count(probe, self.judge.bands, self.cases, self.cases)
 
     def lost(self, probe: Probe) -> np.ndarray:

@@ -150,4 +150,4 @@ def _record(store: Store, problem: Problem, tracked: Tracked, counts: np.ndarray
 
 
 def _counts(problem: Problem, tracked: Tracked) -> np.ndarray:
-    return np.concatenate([problem.references, problem.count(tracked.probes(problem.judge)[-1])])
+    return np.concatenate([problem.references, problem.count_afresh(tracked.probes(problem.judge)[-1])])

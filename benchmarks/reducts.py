@@ -1,0 +1,116 @@
+"""Reducts: from scratch against scikit-rough, tracked against from scratch, and on wide and long tables.
+
+scikit-rough needs an environment of its own:
+
+    python -m venv peer && peer/bin/pip install scikit-rough scikit-learn==1.5.2
+    RSDB_SKROUGH_PYTHON=peer/bin/python python benchmarks/reducts.py
+"""
+
+import multiprocessing
+import os
+import resource
+import statistics
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness import database, duration, faster, heading, public_table, row, seconds, table_path, timed
+from reducts_paper import SETS, SETTINGS
+
+import rsdb
+
+MEASURES = ("dependency", "entropy")
+
+
+def main() -> None:
+    against_scikit_rough()
+    tracking()
+    small_sets()
+    large_sets()
+
+
+def against_scikit_rough() -> None:
+    heading("A reduct from scratch under Equivalence, against scikit-rough's greedy search")
+    python = os.environ.get("RSDB_SKROUGH_PYTHON")
+    for name, target in (("connect4", 2), ("mushroom", 1), ("chess", 1)):
+        with database(public_table(name, shuffled=False)) as db:
+            model = db.create_model("t", decision="class", relation=rsdb.Equivalence())
+            command = [python, Path(__file__).with_name("reducts_peer.py"), table_path(name)]
+            peer = python and subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()
+            for measure in MEASURES:
+                ours = timed(partial(model.reduct, measure))
+                work = f"{name}, {measure}: {len(model.reduct(measure))} attributes"
+                if peer:
+                    faster(f"{work} (peer: {int(peer[1])})", ours, float(peer[0]), target)
+                else:
+                    row(work, duration(ours), "not run", "", "set RSDB_SKROUGH_PYTHON to a Python with scikit-rough")
+
+
+def tracking(size: int = 20_000, batches: int = 9) -> None:
+    """The same batches go to a model that tracks and to one that does not. The upkeep is the difference."""
+    heading(f"Keeping a reduct through a 1% batch: {size:,} rows of adult, Tolerance(0.1), against from scratch")
+    rows, step = public_table("adult"), size // 100
+    for measure in MEASURES:
+        with database(rows[:size]) as plain_db, database(rows[:size]) as tracking_db:
+            plain, tracked = (
+                db.create_model("t", decision="class", relation=rsdb.Tolerance(0.1)) for db in (plain_db, tracking_db)
+            )
+            reduct, repairs, times = tracked.track_reduct(measure), 0, []
+            for start in range(size, size + batches * step, step):
+                times.append([seconds(partial(model.insert, rows[start : start + step])) for model in (plain, tracked)])
+                repairs, reduct = repairs + (reduct != tracked.reduct(measure)), tracked.reduct(measure)
+            tracked.verify()
+            scratch = timed(partial(plain.reduct, measure))
+        upkeep = statistics.median(both[1] - both[0] for both in times)
+        verdict = "10x faster, or under 50 ms" + ("" if scratch >= 10 * upkeep or upkeep < 0.05 else ", **missed**")
+        work = f"{measure}: the reduct's upkeep ({repairs} of {batches} batches repaired it)"
+        row(work, duration(upkeep), duration(scratch), f"{scratch / upkeep:.1f}x faster", verdict)
+        without, together = map(statistics.median, zip(*times, strict=True))
+        faster(f"{measure}: the whole insert, against an insert and then a search", together, without + scratch)
+
+
+def small_sets() -> None:
+    heading("A reduct from scratch on the five incomplete, mixed sets")
+    for name, options in SETS.items():
+        with database(public_table(name)) as db:
+            model = db.create_model("t", decision="class", **SETTINGS, **options)
+            for measure in MEASURES:
+                ours = timed(partial(model.reduct, measure))
+                row(
+                    f"{name}, {measure}", duration(ours), "", "", "under 0.2 s" + ("" if ours < 0.2 else ", **missed**")
+                )
+
+
+def large_sets() -> None:
+    heading("A reduct from scratch on a wide and on a long table, with the process's peak memory")
+    relations = {
+        "Neighborhood()": {},
+        "Tolerance(0.1)": {"relation": rsdb.Tolerance(0.1)},
+        "Tolerance(0.2, 0.2), precision 0.2": SETTINGS,
+    }
+    for name in ("madelon", "adult"):
+        for label, settings in relations.items():
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                results, peak = fresh.submit(_in_own_process, name, settings).result()
+            for measure, (ours, size) in results.items():
+                verdict = "within 10 s and 1 GB" + ("" if ours <= 10 and peak <= 1e9 else ", **missed**")
+                work = f"{name}, {label}, {measure}: {size} attributes, {peak / 1e6:.0f} MB"
+                row(work, duration(ours), "", "", verdict)
+
+
+def _in_own_process(name: str, settings: dict[str, Any]) -> tuple[dict[str, tuple[float, int]], int]:
+    results = {}
+    with database(public_table(name)) as db:
+        model = db.create_model("t", decision="class", **settings)
+        model.reduct("entropy", loss=0.9)  # Loads the kernels, which are compiled once per installation.
+        for measure in MEASURES:
+            reduct: list[str] = []
+            results[measure] = seconds(lambda: reduct.extend(model.reduct(measure))), len(reduct)  # noqa: B023
+    return results, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+if __name__ == "__main__":
+    main()
