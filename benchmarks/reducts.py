@@ -6,29 +6,42 @@ scikit-rough needs an environment of its own:
     RSDB_SKROUGH_PYTHON=peer/bin/python python benchmarks/reducts.py
 """
 
-import multiprocessing
 import os
-import resource
 import statistics
 import subprocess
-import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import database, duration, faster, heading, public_table, row, seconds, table_path, timed
+from harness import (
+    database,
+    duration,
+    faster,
+    heading,
+    memory,
+    peak_megabytes,
+    public_table,
+    row,
+    seconds,
+    table_path,
+    timed,
+)
 from reducts_paper import SETS, SETTINGS
 
 import rsdb
 
 MEASURES = ("dependency", "entropy")
+RELATIONS: dict[str, dict[str, Any]] = {
+    "Neighborhood()": {},
+    "Tolerance(0.1)": {"relation": rsdb.Tolerance(0.1)},
+    "Tolerance(0.2, 0.2), precision 0.2": SETTINGS,
+}
 
 
 def main() -> None:
+    small_sets()  # First, while no kernel is loaded.
     against_scikit_rough()
     tracking()
-    small_sets()
     large_sets()
 
 
@@ -85,31 +98,23 @@ def small_sets() -> None:
 
 
 def large_sets() -> None:
-    heading("A reduct from scratch on a wide and on a long table, with the process's peak memory")
-    relations = {
-        "Neighborhood()": {},
-        "Tolerance(0.1)": {"relation": rsdb.Tolerance(0.1)},
-        "Tolerance(0.2, 0.2), precision 0.2": SETTINGS,
-    }
+    heading("A reduct from scratch on a wide and on a long table")
     for name in ("madelon", "adult"):
-        for label, settings in relations.items():
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                results, peak = fresh.submit(_in_own_process, name, settings).result()
-            for measure, (ours, size) in results.items():
-                verdict = "within 10 s and 1 GB" + ("" if ours <= 10 and peak <= 1e9 else ", **missed**")
-                work = f"{name}, {label}, {measure}: {size} attributes, {peak / 1e6:.0f} MB"
-                row(work, duration(ours), "", "", verdict)
+        for label, settings in RELATIONS.items():
+            with database(public_table(name)) as db:
+                model = db.create_model("t", decision="class", **settings)
+                model.reduct("entropy", loss=0.9)  # Loads the kernels, which are compiled once per installation.
+                for measure in MEASURES:
+                    ours = seconds(partial(model.reduct, measure))
+                    verdict = "within 10 s" + ("" if ours <= 10 else ", **missed**")
+                    row(f"{name}, {label}, {measure}", duration(ours), "", "", verdict)
+            script = f"import reducts; reducts.search({name!r}, {label!r})\n"
+            memory(f"{name}, {label}: the whole process", peak_megabytes(script), 1000)
 
 
-def _in_own_process(name: str, settings: dict[str, Any]) -> tuple[dict[str, tuple[float, int]], int]:
-    results = {}
+def search(name: str, label: str) -> None:
     with database(public_table(name)) as db:
-        model = db.create_model("t", decision="class", **settings)
-        model.reduct("entropy", loss=0.9)  # Loads the kernels, which are compiled once per installation.
-        for measure in MEASURES:
-            reduct: list[str] = []
-            results[measure] = seconds(lambda: reduct.extend(model.reduct(measure))), len(reduct)  # noqa: B023
-    return results, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        db.create_model("t", decision="class", **RELATIONS[label]).reduct()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
 """A probe where only equal objects are related: blocks are refined, and no pair is looked at."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,6 +15,7 @@ from rsdb.reducts.probe import Probe
 _WIDEST = 1 << 31  # So that two partitions' numbers fit in one integer.
 _SLOTS_PER_CASE = 8  # A table with more empty slots than this is slower than sorting.
 _SMALL_CODES = 1 << 15
+_CELLS_PER_BLOCK = 1 << 15
 
 
 class Partition(NamedTuple):
@@ -43,48 +47,78 @@ class Partition(NamedTuple):
 
 
 def coded(cases: Cases) -> Cases:
-    """The cases with each attribute's values numbered from 0."""
-    codes = np.empty(cases.columns.shape, np.int16 if len(cases) < _SMALL_CODES else np.int32)
-    for attribute, column in enumerate(cases.columns if len(cases) else ()):
-        small = column.astype(np.int16) if column.min() >= 0 and column.max() < _SMALL_CODES else None
-        if small is not None and (small == column).all():
-            codes[attribute] = Partition.by(small.astype(np.int64)).within(0).blocks
-        else:
-            codes[attribute] = np.unique(column, return_inverse=True)[1]
+    """The cases with each attribute's values as small whole numbers from 0."""
+    with np.errstate(invalid="ignore"):
+        codes = cases.columns.astype(np.int16 if len(cases) < _SMALL_CODES else np.int32)
+    if len(cases):
+        lowest = codes.min(axis=1)
+        is_whole, spans = (codes == cases.columns).all(axis=1), codes.max(axis=1).astype(np.int64) - lowest + 1
+        codes -= lowest[:, None]
+        for attribute in np.flatnonzero(~is_whole | (spans > _SMALL_CODES)):
+            codes[attribute] = np.unique(cases.columns[attribute], return_inverse=True)[1]
+        for attribute in np.flatnonzero(is_whole & (spans > 3) & (spans <= _SMALL_CODES)):
+            codes[attribute] = Partition.by(codes[attribute].astype(np.int64)).within(0).blocks
     return replace(cases, columns=codes.astype(np.int8) if codes.max(initial=0) < 128 else codes)
 
 
 def count(probe: Probe, cases: Cases, counts: np.ndarray) -> None:
     """Fill `counts[variant, band, case]`: the last band with conflicts, and any before it with support."""
-    weights = None if (cases.weights == 1).all() else cases.weights.astype(float)
-    whole, classes = Partition(np.zeros(len(cases), np.int64), 1), Partition.by(cases.places - cases.places.min())
-
-    def refined(blocks: Partition, attribute: int) -> Partition:
-        return blocks.meet(Partition.by(cases.columns[attribute])).within(_WIDEST)
-
-    def record(variant: int, blocks: Partition) -> None:
-        room = _SLOTS_PER_CASE * len(cases) + 1024
-        blocks = blocks.within(max(room // classes.span, len(cases)))
-        cells = classes.meet(blocks)
-        if cells.span <= room:
-            support = np.bincount(cells.blocks, weights, cells.span).astype(np.int32).reshape(classes.span, -1)
-            conflicts = support.sum(axis=0, dtype=np.int32) - support
-        else:  # Many classes, of which each block has few.
-            cells = cells.within(0)
-            support = np.bincount(cells.blocks, weights).astype(np.int32)
-            conflicts = np.empty_like(support)
-            conflicts[cells.blocks] = np.bincount(blocks.blocks, weights)[blocks.blocks]
-            conflicts -= support
-        for band, table in zip(counts[variant, ::-1], (conflicts, support), strict=False):
-            table.take(cells.blocks, out=band, mode="clip")  # The other modes copy first.
-
-    heads = list(accumulate(probe.base, refined, initial=whole))
-    base = heads[-1].within(0)
-    record(0, base)
-    tails = list(accumulate(probe.base[::-1], refined, initial=whole))[::-1] if probe.dropping else []
+    blocks = _Blocks(cases)
+    if not probe.dropping:
+        base = blocks.by(probe.base).within(0)
+        blocks.count(base, counts[:1])
+        return blocks.count_refined(base, np.array(probe.toggled, np.int64), counts[1:])
+    heads = list(accumulate(probe.base, blocks.refined, initial=blocks.by(())))
+    tails = list(accumulate(probe.base[::-1], blocks.refined, initial=blocks.by(())))[::-1]
+    blocks.count(heads[-1], counts[:1])
     position = {attribute: before for before, attribute in enumerate(probe.base)}
     for variant, attribute in enumerate(probe.toggled, 1):
-        if probe.dropping:
-            record(variant, heads[position[attribute]].meet(tails[position[attribute] + 1]))
-        else:
-            record(variant, refined(base, attribute))
+        blocks.count(heads[position[attribute]].meet(tails[position[attribute] + 1]), counts[variant, None])
+
+
+class _Blocks:
+    """Partitions of some cases, and the classes in their blocks."""
+
+    def __init__(self, cases: Cases) -> None:
+        self.codes, self.spans = cases.columns, cases.columns.max(axis=1).astype(np.int64) + 1
+        self.weights = None if (cases.weights == 1).all() else cases.weights.astype(float)
+        self.classes = Partition.by(cases.places - cases.places.min())
+        self.size, self.room = len(cases), _SLOTS_PER_CASE * len(cases) + 1024
+
+    def by(self, attributes: Sequence[int]) -> Partition:
+        return reduce(self.refined, attributes, Partition(np.zeros(self.size, np.int64), 1))
+
+    def refined(self, blocks: Partition, attribute: int) -> Partition:
+        return blocks.meet(Partition(self.codes[attribute], int(self.spans[attribute]))).within(_WIDEST)
+
+    def count(self, blocks: Partition, counts: np.ndarray) -> None:
+        blocks = blocks.within(max(self.room // self.classes.span, self.size))
+        cells = self.classes.meet(blocks)
+        if cells.span <= self.room:
+            return self._count_cells(cells.blocks[None], blocks.span, counts)
+        cells = cells.within(0)  # Many classes, of which each block has few.
+        support, size = (np.bincount(each.blocks, self.weights)[each.blocks] for each in (cells, blocks))
+        counts[0, :-1], counts[0, -1] = support, size - support
+
+    def count_refined(self, base: Partition, attributes: np.ndarray, counts: np.ndarray) -> None:
+        """Several attributes at a time, where their tables are small."""
+        cells, step = self.classes.meet(base), _CELLS_PER_BLOCK // self.size + 1
+        for first in range(0, len(attributes), step):
+            some = attributes[first : first + step]
+            span = int(self.spans[some].max())
+            if cells.span * span <= self.room:
+                finer = cells.blocks * span + np.arange(0, len(some))[:, None] * (cells.span * span)
+                finer += self.codes[some]
+                self._count_cells(finer, base.span * span, counts[first : first + step])
+            else:
+                for variant, attribute in enumerate(some, first):
+                    self.count(self.refined(base, attribute), counts[variant, None])
+
+    def _count_cells(self, cells: np.ndarray, span: int, counts: np.ndarray) -> None:
+        """`cells[variant, case]` is the case's cell in a table of [variant, class, block]."""
+        shape = len(cells), self.classes.span, span
+        weights = None if self.weights is None else np.tile(self.weights, len(cells))
+        support = np.bincount(cells.ravel(), weights, math.prod(shape)).astype(np.int32).reshape(shape)
+        conflicts = support.sum(axis=1, dtype=np.int32, keepdims=True) - support
+        for band, table in zip(counts.swapaxes(0, 1)[::-1], (conflicts, support), strict=False):
+            table.take(cells, out=band, mode="clip")  # The default mode copies first.
