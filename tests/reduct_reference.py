@@ -1,5 +1,6 @@
 """Reducts by brute force, straight from their definitions. Shares no code with rsdb."""
 
+from copy import copy
 from functools import cache
 from itertools import combinations
 
@@ -10,6 +11,7 @@ class Reducts:
     """The reducts of a `Reference` on some rows. Subsets are lists of names."""
 
     def __init__(self, reference, rows, attributes, measure="dependency", loss=0, include=()):
+        reference = _remembering(reference)
         self.reference, self.attributes, self.measure = reference, attributes, measure
         self.include = [name for name in attributes if name in include]
         self.rows = [row for row in reference.objects(rows) if not is_missing(row[reference.decision])]
@@ -69,3 +71,16 @@ class Reducts:
 
 def without(subset, name):
     return [other for other in subset if other != name]
+
+
+def _remembering(reference):
+    """A copy that judges each pair once under each subset."""
+    known, result = {}, copy(reference)
+
+    def related(x, y, subset=None):
+        if (key := (x["id"], y["id"], subset)) not in known:
+            known[key] = reference.related(x, y, subset)
+        return known[key]
+
+    result.related = related
+    return result

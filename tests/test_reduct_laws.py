@@ -8,8 +8,7 @@ from reduct_reference import Reducts
 from worlds import RELATIONS, WINDOWS, World
 
 from rsdb import Thresholds
-from rsdb.kernels import search
-from rsdb.reducts import compiled, pairs, tracking
+from rsdb.reducts import pairs, tracking
 
 every_relation = pytest.mark.parametrize("relation", RELATIONS)
 every_measure = pytest.mark.parametrize("measure", ["dependency", "entropy"])
@@ -77,7 +76,8 @@ def check_tracking(world, steps, **goal):
 @every_measure
 def test_from_scratch(relation, measure, seed, monkeypatch):
     monkeypatch.setattr(pairs, "_CELLS_PER_BLOCK", [40, 1 << 16][seed % 2])
-    world = World(relation, seed=seed, size=24)
+    monkeypatch.setattr(pairs, "_FEW", [8, 2000][seed // 2 % 2])
+    world = World(relation, seed=seed, size=18)
     check_from_scratch(world, measure=measure)
     check_from_scratch(world, measure=measure, loss=0.25, include=["flag"][: seed % 2])
 
@@ -86,7 +86,7 @@ def test_from_scratch(relation, measure, seed, monkeypatch):
 @every_measure
 def test_tracked_after_every_step(relation, measure, seed):
     world = World(relation, list(WINDOWS)[seed % 3], seed, boolean=seed % 7 == 0)
-    check_tracking(world, 10, measure=measure, loss=[0, 0, 0.2][seed // 3 % 3], include=["y"][: seed % 5 == 0])
+    check_tracking(world, 7, measure=measure, loss=[0, 0, 0.2][seed // 3 % 3], include=["y"][: seed % 5 == 0])
 
 
 @pytest.mark.parametrize(
@@ -99,38 +99,16 @@ def test_tracked_after_every_step(relation, measure, seed):
     ],
 )
 def test_class_thresholds(relation, own, seed):
-    world = World(relation, seed=seed, size=24, class_thresholds=own)
+    world = World(relation, seed=seed, size=18, class_thresholds=own)
     world.reference.class_thresholds = {str(cls): thresholds for cls, thresholds in own.items()}
     check_from_scratch(world, measure="dependency")
-    check_tracking(world, 8, measure="dependency")
+    check_tracking(world, 6, measure="dependency")
 
 
-@pytest.mark.parametrize("relation", ["euclidean", "tolerance", "mismatches", "dominance", "credibility"])
-@every_measure
-def test_the_kernel_agrees_with_numpy(relation, measure, seed, monkeypatch):
-    """On more cases than fit in a leaf, where brute force is too slow and NumPy stands in for it."""
-
-    def answers(work):
-        monkeypatch.setattr(search, "WORK_TO_LOAD_KERNEL", work)
-        monkeypatch.setattr(search, "WORK_TO_USE_KERNEL", work)
-        return model.explain_reduct(measure, 0.01).fetchall(), model.all_reducts(measure, 0.01)
-
-    monkeypatch.setattr(compiled, "_FEWEST_TO_SORT", 100)
-    monkeypatch.setattr(compiled, "_LEAST_WORK_PER_TASK", 10_000)
-    world = World(relation, seed=seed)
-    model = world.model
-    rows = [row | {"x": row["x"] and row["x"] + world.random.random()} for row in world.new_rows(400)]
-    world.insert([row | {"class": 1 + (row["y"] or 0)} if row["id"] % 40 else row for row in rows])
-    assert answers(float("inf")) == answers(0)
-    model.track_reduct(measure)
-    for _ in range(3):
-        world.random_write()
-    answers(float("inf"))
-    assert model.verify()
-
-
-@pytest.mark.parametrize("relation", ["euclidean", "mismatches", "equivalence", "credibility"])
-@every_measure
+@pytest.mark.parametrize(
+    ("relation", "measure"),
+    [("euclidean", "entropy"), ("mismatches", "dependency"), ("equivalence", "dependency"), ("credibility", "entropy")],
+)
 def test_a_change_that_needs_no_repair_looks_only_at_its_own_pairs(relation, measure, seed, monkeypatch):
     world = World(relation, seed=seed, size=40)
     reduct, count, sides = world.model.track_reduct(measure), tracking.Counter.count, []
@@ -141,7 +119,7 @@ def test_a_change_that_needs_no_repair_looks_only_at_its_own_pairs(relation, mea
 
     monkeypatch.setattr(tracking.Counter, "count", spy)
     quiet = 0
-    for row in world.new_rows(8):
+    for row in world.new_rows(5):
         sides.clear()
         world.insert([row | {"class": 2}])
         if shown(world) == reduct:

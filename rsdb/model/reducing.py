@@ -58,20 +58,23 @@ class Reducing(Handle):
         """Keep a reduct through every change, in the view `<model>_reduct`, and return it. A model tracks one."""
         from rsdb.reducts import tracking
 
+        def work() -> None:
+            request.store = self._stored()
+            tracking.start(request.store, request.goal)
+
         request = self._request(measure, loss, include)
         if request.tracked is None:
-            with self._session.transaction():
-                request.store = self._stored()
-                tracking.start(request.store, request.goal)
+            self._session.require_writable()
+            self._session.atomically(work)
         return request.names(request.tracked or [])
 
     def untrack_reduct(self) -> None:
         """Stop keeping a reduct, if one is kept."""
         from rsdb.reducts import tracking
 
-        with self._session.transaction():
-            if (store := self._stored()).totals.reduct:
-                tracking.stop(store)
+        if self._stored().totals.reduct:
+            self._session.require_writable()
+            self._session.atomically(lambda: tracking.stop(self._stored()))
 
     def reduced(
         self,
@@ -84,6 +87,7 @@ class Reducing(Handle):
         """Create a model of that name on today's `reduct`, with this one's table, scale and other settings."""
         from rsdb.reducts.narrowing import narrowed
 
+        self._session.require_writable()
         request = self._request(measure, loss, include)
         definition = narrowed(request.store.definition, name, request.reduct(max_attributes))
         with self._session.transaction():

@@ -95,7 +95,7 @@ class _Blocks:
         blocks = blocks.within(max(self.room // self.classes.span, self.size))
         cells = self.classes.meet(blocks)
         if cells.span <= self.room:
-            return self._count_cells(cells.blocks[None], blocks.span, counts)
+            return self._count_cells(cells.blocks[None], cells.span // self.classes.span, counts)
         cells = cells.within(0)  # Many classes, of which each block has few.
         support, size = (np.bincount(each.blocks, self.weights)[each.blocks] for each in (cells, blocks))
         counts[0, :-1], counts[0, -1] = support, size - support

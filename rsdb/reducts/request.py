@@ -20,9 +20,9 @@ class Request:
 
     @cached_property
     def problem(self) -> Problem:
-        """Read when it is first needed. The search runs outside the transaction, which its refusals would abort."""
+        """Read when it is first needed, which for a tracked reduct is never."""
         session = self.store.session
-        with session.transaction():
+        with session.snapshot():
             return Problem.read(catalog.find(session, self.store.definition.name), self.goal)
 
     @property
@@ -52,6 +52,6 @@ class Request:
             f"With max_attributes={most} the answer is not sufficient: it loses "
             f"{problem.lost(Probe(added[:most]))[0]:,} of {problem.judge.whole(problem.held):,} {unit}, where "
             f"{problem.allowed:,} may go. The reduct has {len(reduct)} attributes.",
-            stacklevel=3,
+            stacklevel=4,
         )
         return added[:most]
