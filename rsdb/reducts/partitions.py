@@ -49,7 +49,7 @@ class Partition(NamedTuple):
 def coded(cases: Cases) -> Cases:
     """The cases with each attribute's values as small whole numbers from 0."""
     with np.errstate(invalid="ignore"):
-        codes = cases.columns.astype(np.int16 if len(cases) < _SMALL_CODES else np.int32)
+        codes: np.ndarray = cases.columns.astype(np.int16 if len(cases) < _SMALL_CODES else np.int32)
     if len(cases):
         lowest = codes.min(axis=1)
         is_whole, spans = (codes == cases.columns).all(axis=1), codes.max(axis=1).astype(np.int64) - lowest + 1
