@@ -222,6 +222,13 @@ def test_a_reader_writes_only_to_catch_up():
     assert sum(row[1] for row in table("summary db loans")) == 150
 
 
+def test_timeout_and_cluster_reach_connect(monkeypatch):
+    given, connect = [], rsdb.connect
+    monkeypatch.setattr(rsdb, "connect", lambda path, **options: given.append(options) or connect(path))
+    run("rebuild db loans --timeout 3 --cluster scheduler")
+    assert given == [{"read_only": False, "timeout": 3, "cluster": "scheduler"}]
+
+
 def test_refresh_rebuild_migrate_and_drop():
     write_outside("DELETE FROM loans WHERE income > 60000")
     assert "deleted" in run("refresh db").err
