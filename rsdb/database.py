@@ -13,6 +13,7 @@ from rsdb.definition import fitting
 from rsdb.errors import Error, ReadOnlyError, UnfitError
 from rsdb.kernels.cluster import connected
 from rsdb.maintenance import building, statements
+from rsdb.maintenance.freshness import Glance
 from rsdb.maintenance.triggers import Triggers
 from rsdb.model import Model
 from rsdb.state import catalog, naming, schema
@@ -96,6 +97,11 @@ class Database:
             if settings.class_thresholds:
                 definition = naming.with_class_thresholds(store, definition, settings.class_thresholds)
             building.build(store, watched, definition)
+            if watched.is_view and not Glance(store).is_fresh:
+                raise Error(
+                    f'The view "{watched.name}" gave other rows when it was read again, so no model could stay '
+                    "current with it.\nTake random() and the like out of it, or copy it into a table."
+                )
         self._triggers.behind.pop(definition.name, None)
         return Model(self._triggers, definition.name)
 

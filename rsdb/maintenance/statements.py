@@ -88,23 +88,19 @@ def _with_triggers(triggers: Triggers, statement: Statement, perform: Callable[[
 
 
 def _letting_views_check(triggers: Triggers, stores: list[Store], read: list[Store], action: Callable[[], Any]) -> Any:
-    """A view scans its table anyway. Only if it refuses is its model caught up, and the statement run again."""
-    caught_up: list[Store] = []
-    while True:
-        try:
-            return action()
-        except Error as error:
-            refusing = [store for store in stores if views.stale_message(store.definition.name) in str(error)]
-            for store in refusing or read:  # A view also fails for a lost column, which its model explains better.
-                before = store.version, store.checksum
-                triggers.catch_up(store)
-                if before != (store.version, store.checksum):
-                    refusing.append(store)
-                else:
-                    views.check_unshadowed(store.session, store.definition)
-            if all(store in caught_up for store in refusing):
-                raise
-            caught_up += refusing
+    """A view scans its table anyway. Only if it fails are the models caught up, and the statement run again."""
+    try:
+        return action()
+    except Error as error:
+        refusing = [store for store in stores if views.stale_message(store.definition.name) in str(error)]
+        before = [(store.version, store.checksum) for store in read]
+        for store in refusing or read:  # A view also fails for a lost column, which its model explains better.
+            triggers.catch_up(store)
+            views.check_unshadowed(store.session, store.definition)
+        if not refusing and before == [(store.version, store.checksum) for store in read]:
+            raise
+    triggers.look_around()
+    return action()
 
 
 def _steer_transaction(triggers: Triggers, statement: Statement) -> None:

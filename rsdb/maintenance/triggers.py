@@ -74,6 +74,8 @@ class Triggers:
         """Before the first write: the file may have been changed while rsdb was away."""
         if not self.has_looked:
             self.look_around()
+        elif not (self.session.has_catalog or self.session.in_transaction):
+            catalog.stores(self.session)  # Only outside a transaction is the schema's presence noted for good.
 
     def write(self, work: Callable[[], T]) -> T:
         """Run a write and its triggers as one, assuming that no other client has put a model behind.

@@ -64,7 +64,7 @@ class Writer:
         return found[0] if found else arrivals.no_regions()
 
     def upsert(self, rows: Any, options: ReadOptions) -> Change:
-        key = self.store.definition.key.name
+        key = self.table.column(self.store.definition.key.name).name
         parts = self._once(lambda: [self._conform(part, [key], options) for part in _by_columns(rows)])
         keys = pa.concat_tables([arrow.table(id=part[key]) for part in parts], promote_options="permissive")
         for (repeated,) in self.session.rows("writes/repeated_key", keys=keys, key_type=self.store.definition.key_type):
@@ -206,7 +206,7 @@ def _by_columns(rows: Any) -> list[Any]:
 
 def key_table(store: Store, table: tables.Table, keys: Any) -> pa.Table:
     """One key or many, as the column `id`."""
-    key = store.definition.key.name
+    key = table.column(store.definition.key.name).name
     if isinstance(keys, duckdb.DuckDBPyRelation):
         keys = keys.to_arrow_table().column(0)
     elif isinstance(keys, str | bytes) or not hasattr(keys, "__iter__"):
