@@ -88,6 +88,7 @@ def test_keys(db, kind, keys):
     exercise(db, "t", {"k": kind, "x": "DOUBLE", "class": "INTEGER"}, rows, window=rsdb.Window(5))
 
 
+@pytest.mark.filterwarnings("ignore:.*count as different values")
 def test_classes_that_look_like_sql(db):
     classes = ["it's", "NULL", None, "", "a,b", "A", "a", '"]']
     rows = [(key, key / 8, cls) for key, cls in enumerate(classes)]

@@ -240,3 +240,22 @@ def test_another_schema_in_a_file_that_is_renamed_and_attached(file, schema):
         check(client, "far.t")
         client.execute("DELETE FROM far.t WHERE id = 1")
         check_refuses(client, "FROM far.t_regions")
+
+
+def test_a_view_that_fails_on_a_row_blocks_no_write(job):
+    job.execute("CREATE VIEW v AS SELECT id, x, if(id > 8, error('bad row'), class) AS class FROM t")
+    model, client = watch(job, "v"), other_client(job)
+    with pytest.raises(rsdb.Error, match="bad row"):
+        job.model("t").insert([row(20)])
+    client.execute("INSERT INTO t VALUES (20, 0, 'a')")
+    assert job.model("t").delete(1).deleted == 1
+    with pytest.raises(rsdb.Error, match="bad row"):
+        model.summary()
+    job.model("t").delete(20)
+    check(client, "v")
+
+
+def test_a_view_that_changes_as_it_is_read_is_refused(job):
+    job.execute("CREATE VIEW v AS SELECT id, x + random() AS x, class FROM t")
+    with pytest.raises(rsdb.Error, match="read again"):
+        watch(job, "v")

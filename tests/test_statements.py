@@ -3,8 +3,10 @@
 import logging
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 import pytest
-from jobs import check, fill, keys, other_client, row, start, watch
+from jobs import FIRST_ROWS, check, fill, other_client, row, start, watch
 
 import rsdb
 
@@ -125,6 +127,13 @@ def test_a_temporary_table_of_the_same_name_misleads_no_model(job):
     check(other_client(job))
 
 
+def test_a_table_made_from_a_registered_frame_of_its_name_can_be_watched():
+    with duckdb.connect() as connection, rsdb.connect(connection) as db:
+        connection.register("t", pa.Table.from_pylist(FIRST_ROWS)).execute("CREATE TABLE t AS FROM t")
+        assert watch(db).insert([row(20)]).inserted == 1
+        check(connection.cursor())
+
+
 def test_export_and_import_keep_the_model(job, tmp_path):
     job.model("t").insert([row(20)])
     job.execute(f"EXPORT DATABASE '{tmp_path / 'dump'}'")
@@ -136,13 +145,17 @@ def test_export_and_import_keep_the_model(job, tmp_path):
         assert db.model("t").verify()
 
 
-@pytest.mark.parametrize("setting", ["enable_external_access", "preserve_insertion_order"])
-def test_restricted_connections_work(setting):
-    with duckdb.connect(config={setting: False}) as connection, rsdb.connect(connection) as db:
-        model = start(db)
-        batch = [row(key, x=0.9) for key in range(40, 20, -1)]
-        sizes = model.stream(batch).filter("class = 'b'").order("id DESC").select("size").fetchall()
-        assert sizes == [(size,) for size in range(4, 24)]
-        db.execute("DELETE FROM t WHERE id > 30")
+def test_a_connection_without_external_access_works():
+    with duckdb.connect(config={"enable_external_access": False}) as connection, rsdb.connect(connection) as db:
+        start(db).upsert([row(1), row(20)])
+        db.execute("DELETE FROM t WHERE id = 2")
         check(connection)
-        assert keys(connection)[-1] == 30
+
+
+def test_a_stream_keeps_its_order_where_duckdb_need_not():
+    connection = duckdb.connect(config={"preserve_insertion_order": False, "threads": 4})
+    with connection, rsdb.connect(connection) as db:
+        db.execute("CREATE TABLE t (id INTEGER, x INTEGER, class INTEGER)")
+        model, ids = db.create_model("t", "class", relation=rsdb.Equivalence()), np.arange(400_000)[::-1]
+        found = model.stream({"id": ids, "x": 0 * ids, "class": 0 * ids}).fetchnumpy()
+        assert (found["size"] == len(ids) - found["id"]).all()

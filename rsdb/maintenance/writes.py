@@ -24,6 +24,7 @@ from rsdb.storage import arrow, tables
 from rsdb.storage.quoting import Sql, joined, name
 
 T = TypeVar("T")
+_ROWS_IN_A_CHUNK = duckdb.__standard_vector_size__
 
 
 def write(triggers: Triggers, model: str, work: Callable[["Writer"], T]) -> T:
@@ -151,8 +152,9 @@ class Writer:
         if len(given) == 0:
             return self.triggers.apply(self.store, self.table, given)
         returning = detection.inserted_sql(self.store.definition)
+        fetch = self.session.arrow_in_order if preview and len(given) > _ROWS_IN_A_CHUNK else self.session.arrow
         try:
-            changed = self.session.arrow("writes/insert", table=self.table.sql, rows=given, returning=returning)
+            changed = fetch("writes/insert", table=self.table.sql, rows=given, returning=returning)
         except Error as error:
             if isinstance(error.__cause__, duckdb.ConstraintException):
                 raise Error(

@@ -4,6 +4,7 @@ from rsdb.definition.definition import Definition
 from rsdb.definition.predicate import predicate
 from rsdb.errors import Error, listed
 from rsdb.state.store import Store
+from rsdb.storage import tables
 from rsdb.storage.quoting import Sql, joined, literal, name
 from rsdb.storage.session import Session, render
 
@@ -46,11 +47,13 @@ def check_names(session: Session, definition: Definition) -> None:
         )
 
 
-def check_unshadowed(session: Session, definition: Definition) -> None:
-    """DuckDB looks among the temporary tables first, even for a name inside a view."""
-    if definition.schema == "main" and session.rows(
-        "catalog/find_table", catalog="temp", schema="main", table=definition.table
-    ):
+def check_unshadowed(session: Session, definition: Definition, allow_alike: bool = False) -> None:
+    """DuckDB looks among the temporary tables first, even for a name inside a view.
+
+    One with the model's columns is `alike`: the views can be created, and work for every other connection.
+    """
+    shadow = tables.describe(session, "main", definition.table, catalog="temp")
+    if shadow and not (allow_alike and all(map(shadow.find, definition.watched))):
         raise Error(
             f'A temporary table or registered frame hides the table "{definition.table}" from the views of model '
             f'"{definition.name}".\nDrop or unregister it, or give it another name.'
@@ -59,7 +62,7 @@ def check_unshadowed(session: Session, definition: Definition) -> None:
 
 def create(store: Store, *parts: str) -> None:
     """Create or replace the given views; by default, all. They name no catalog, so the file can be renamed."""
-    check_unshadowed(store.session, store.definition)
+    check_unshadowed(store.session, store.definition, allow_alike=True)
     for part in parts or COLUMNS:
         store.session.run("views/create", view=store.view(part), query=_guarded(store, part, catalog=()))
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from rsdb.errors import ReadOnlyError
+from rsdb.storage.arrow import take, to_numpy
 from rsdb.storage.quoting import Sql
 from rsdb.storage.steps import render as render
 from rsdb.storage.steps import unseen, writes
@@ -81,6 +82,14 @@ class Session(Transactions):
     def arrays(self, step: str, /, **parts: object) -> list[np.ndarray]:
         """The columns of a result that holds only numbers, and no NULL."""
         return list(self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).fetchnumpy()).values())
+
+    def arrow_in_order(self, step: str, /, **parts: object) -> pa.Table:
+        """For `RETURNING`, whose chunks are fetched in any order where `preserve_insertion_order` is off."""
+        numbering = "*, row_number() OVER () AS _rsdb_place"
+        rows = self._perform(
+            step, parts, lambda sql: unseen(self.connection.sql, sql).project(numbering).to_arrow_table()
+        )
+        return take(rows.drop_columns("_rsdb_place"), to_numpy(rows["_rsdb_place"]).argsort(kind="stable"))
 
     def relation(self, step: str, /, **parts: object) -> duckdb.DuckDBPyRelation:
         """A query that runs when it is fetched, so its parts cannot be Arrow tables."""

@@ -58,28 +58,29 @@ class Table:
         return [self.column(column).name for column in columns]
 
 
-def describe(session: Session, schema: str, table: str) -> Table | None:
+def describe(session: Session, schema: str, table: str, catalog: str | None = None) -> Table | None:
     """The table or view of that name in the session's database, if there is one."""
-    found = session.rows("catalog/find_table", catalog=session.catalog, schema=schema, table=table)
+    found = session.rows("catalog/find_table", catalog=catalog or session.catalog, schema=schema, table=table)
     if not found:
         return None
     schema, table, is_view = found[0]
-    return read_columns(session, schema, table, is_view)
+    return read_columns(session, schema, table, is_view, catalog)
 
 
 def exists(session: Session, schema: str, table: str) -> bool:
     return bool(session.rows("catalog/find_table", catalog=session.catalog, schema=schema, table=table))
 
 
-def read_columns(session: Session, schema: str, table: str, is_view: bool) -> Table:
+def read_columns(session: Session, schema: str, table: str, is_view: bool, catalog: str | None = None) -> Table:
     """Like `describe`, in one statement, for a table that is known to exist."""
-    source = name(session.catalog, schema, table)
+    catalog = catalog or session.catalog
+    source = name(catalog, schema, table)
     if is_view:  # The catalog keeps the columns that a view had once, not those that its files have today.
         bound = session.relation("tables/select", columns=Sql("*"), source=source)
         columns: list[tuple[Any, ...]] = list(zip(bound.columns, map(str, bound.types), strict=True))
     else:
         columns = session.rows("catalog/table_columns", table=str(source))
-    return Table(session.catalog, schema, table, is_view, tuple(Column(*column) for column in columns))
+    return Table(catalog, schema, table, is_view, tuple(Column(*column) for column in columns))
 
 
 def aggregate(session: Session, table: Sql, aggregates: Iterable[str]) -> list[Any]:
