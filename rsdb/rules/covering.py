@@ -84,8 +84,8 @@ def induce(store: Store, target: str | None, kinds: Sequence[str], min_support: 
             is_whole = _take_turns(objects, covers, min_support, limit, advance)
         found, left = _spare(objects, covers, kind)
         rules += found
-        was_cut |= not is_whole
         if left:
+            was_cut |= not is_whole
             wanted = sum(bits.count(cover.concept.wanted) for cover in covers)
             why = f"the search stopped at its limit of {limit or 0:,} rules. Raise limit, or set min_support"
             if is_whole:
