@@ -37,7 +37,8 @@ def check_spelling(
 
 
 def _distinct(values: pa.ChunkedArray) -> set[str]:
-    return {value for value in (values.unique() if len(values) > 100 else values).to_pylist() if isinstance(value, str)}
+    few = values.unique() if len(values) > _FIRST_ROWS else values  # A small write must not import Arrow's kernels.
+    return {value for value in set(few.to_pylist()) if isinstance(value, str)}
 
 
 def _check_column(session: Session, table: Table, column: str, texts: list[str], strict: bool) -> None:
