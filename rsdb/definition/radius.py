@@ -13,6 +13,7 @@ NEIGHBORS = 10
 WITHOUT_EVIDENCE = 0.15  # Where no two objects can be related at any radius.
 _SAMPLE = 128
 _SEED = 0
+_ENOUGH = 2 / 3
 
 
 def least_radius(nominal: np.ndarray, p: float, spared: int = 0) -> Metric:
@@ -28,14 +29,18 @@ def pick_radius(points: np.ndarray, nominal: np.ndarray, p: float) -> float:
 def radii_with(points: np.ndarray, metric: Metric, neighbors: Sequence[int]) -> list[float]:
     """For each number, the median over a seeded sample of the distance that reaches so many other objects.
 
-    An object whose nominal values allow fewer counts with the farthest that they allow.
+    Where nominal values deny that many to a good part of the objects, the median could only be met at a
+    radius that takes in everything. Each of those then counts with the farthest object that it can reach.
     """
     sample = np.random.default_rng(_SEED).choice(len(points), min(_SAMPLE, len(points)), replace=False)
     distances = survey(metric, points[sample], points, Request(max(neighbors) + 1)).distances
     others = (distances < metric.horizon).sum(axis=1) - 1
-    rows = np.flatnonzero(others > 0)
-    reaches = (distances[rows, np.minimum(number, others[rows])] for number in neighbors if len(rows))
-    return [_rounded_up(float(np.median(reach))) for reach in reaches]
+    rows, radii = np.flatnonzero(others > 0), []
+    for number in neighbors if len(rows) else ():
+        is_attainable = (others >= number).mean() >= _ENOUGH
+        reaches = distances[:, number] if is_attainable else distances[rows, np.minimum(number, others[rows])]
+        radii.append(_rounded_up(float(np.median(reaches))))
+    return radii
 
 
 def _rounded_up(radius: float) -> float:
