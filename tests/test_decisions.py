@@ -41,11 +41,11 @@ def strangers(world, count):
     return rows
 
 
-def test_predict_and_decide(world, path, seed, monkeypatch):
+def test_predict_and_decide(world, path, monkeypatch):
     rows, given, version = list(world.rows.values()), strangers(world, 20), world.model.version
     assert as_dict(world.model.predict(given)) == world.reference.regions(rows, of=given)
-    for min_neighbors, fewest in [(0, 33), (1, 1), (4, 33), (4, 1), (1000, 1)]:
-        monkeypatch.setattr(evidence, "_FEWEST_FOR_ONE_PASS", fewest)
+    for min_neighbors, crowded in [(0, 300), (4, 0), (4, 300), (1000, 300)]:
+        monkeypatch.setattr(evidence, "_CROWDED", crowded)  # Counting and widening in two passes, or in one.
         expected = [(row["id"], *decide(world.reference, rows, row, min_neighbors)[:5]) for row in given]
         assert world.model.decide(given, min_neighbors).fetchall() == expected
     assert world.model.version == version

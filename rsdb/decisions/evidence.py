@@ -19,7 +19,8 @@ from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.store import Store
 
-_FEWEST_FOR_ONE_PASS = 33  # Fewer rows often need only the granules that the indexes find near them.
+_FEW_ROWS = 16  # These mostly need only the granules that DuckDB's indexes find near them,
+_FIRST_REACH = 3  # within so many times the radius.
 _CROWDED = 300  # With more granules in a neighbourhood, counting whole boxes beats measuring each pair.
 
 
@@ -86,22 +87,34 @@ def comparable(space: Space, targets: np.ndarray, sources: np.ndarray) -> Sequen
 
 def gather(store: Store, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled]:
     """The evidence for new points, and at least the granules that it comes from."""
-    space, height = store.definition.space, len(rows)
-    widens = min_neighbors > 0 and space.relation.measures_distance
-    needs_all = widens and height >= _FEWEST_FOR_ONE_PASS
-    labelled = Labelled.among(store, granules.read_all(store) if needs_all else granules.read_near(store, rows))
-    if needs_all and _is_one_pass(store):
-        request = _nearest(labelled, min_neighbors)._replace(radii=[space.relation.radius * TIE_RULE])  # type: ignore[attr-defined]
-        own, beyond = survey(nearness(space), rows.points, labelled.points, request).rings
-        return widen(own, own + beyond, min_neighbors, unseen(space, rows.points, labelled)), labelled
-    cones = neighbors(space, rows.points, labelled)
-    short = np.flatnonzero(cones[0].totals(height) < min_neighbors)
-    if not widens or len(short) == 0:
-        return Evidence.plain(cones, height), labelled
-    if not needs_all and space.indexed:
-        labelled = Labelled.among(store, granules.read_all(store))
-    wide = nearest(space, rows.points[short], labelled, min_neighbors).spread(short)
-    return widen(cones[0], wide, min_neighbors, unseen(space, rows.points, labelled)), labelled
+    space = store.definition.space
+    if min_neighbors == 0 or not space.relation.measures_distance:
+        labelled = Labelled.among(store, granules.read_near(store, rows))
+        return Evidence.plain(neighbors(space, rows.points, labelled), len(rows)), labelled
+    reach = _radius(space) * _FIRST_REACH
+    if space.indexed and len(rows) <= _FEW_ROWS and _bars_mismatches(space, reach):
+        labelled = Labelled.among(store, granules.read_near(store, rows, _FIRST_REACH))
+        found = _among(store, rows.points, labelled, min_neighbors)
+        inside = Request(0, labelled.members, radii=[reach / TIE_RULE])
+        within = survey(nearness(space), rows.points, labelled.points, inside).rings[0].totals(len(rows))
+        is_settled = (within >= min_neighbors) | (~found.widened & (found.cones[0].totals(len(rows)) >= min_neighbors))
+        if is_settled.all() and not found.stranded.any():  # Else the objects outside the boxes have a say.
+            return found, labelled
+    labelled = Labelled.among(store, granules.read_all(store))
+    return _among(store, rows.points, labelled, min_neighbors), labelled
+
+
+def _among(store: Store, points: np.ndarray, labelled: Labelled, min_neighbors: int) -> Evidence:
+    space = store.definition.space
+    if _is_one_pass(store):
+        request = _nearest(labelled, min_neighbors)._replace(radii=[_radius(space)])
+        own, beyond = survey(nearness(space), points, labelled.points, request).rings
+        wide = own + beyond
+    else:
+        (own,) = neighbors(space, points, labelled)
+        short = np.flatnonzero(own.totals(len(points)) < min_neighbors)
+        wide = nearest(space, points[short], labelled, min_neighbors).spread(short)
+    return widen(own, wide, min_neighbors, unseen(space, points, labelled))
 
 
 def nearest(space: Space, points: np.ndarray, labelled: Labelled, count: int) -> Tally:
@@ -133,11 +146,18 @@ def _nearest(labelled: Labelled, count: int) -> Request:
     return Request(min(count, int(labelled.sizes.sum())), labelled.members, TIE_RULE)
 
 
+def _radius(space: Space) -> float:
+    return getattr(space.relation, "radius", 0.0) * TIE_RULE
+
+
+def _bars_mismatches(space: Space, distance: float) -> bool:
+    """Whether no mismatch, which is a gap of 1, is within that distance."""
+    return distance < 1 or (space.relation.missing_matches_all and not space.nominal.any())
+
+
 def _is_one_pass(store: Store) -> bool:
     """Whether the neighbours are just the objects within the radius by `nearness`, and few enough to measure."""
     space, totals = store.definition.space, store.totals
-    relation = space.relation
-    if not isinstance(relation, Neighborhood) or totals.pairs * totals.granules > _CROWDED * totals.objects**2:
+    if not isinstance(space.relation, Neighborhood) or totals.pairs * totals.granules > _CROWDED * totals.objects**2:
         return False
-    can_mismatch = space.nominal.any() or not relation.missing_matches_all
-    return 1e-150 < (relation.radius or 0) * TIE_RULE < (1 if can_mismatch else np.inf)
+    return _radius(space) > 1e-150 and _bars_mismatches(space, _radius(space))  # Smaller squares underflow.

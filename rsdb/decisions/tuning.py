@@ -27,6 +27,7 @@ from rsdb.thresholds import Thresholds
 NEIGHBORS = (2, 5, 10, 20, 50, 100)  # What the median object has, at the radii that are tried.
 ALPHAS = (50, 60, 70, 75, 80, 85, 90, 95, 99, 100)
 MOST_SETTINGS = 1_000
+_ALIKE = 0.05  # A radius this close to the model's own would only repeat it.
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,9 @@ def tune(
     thresholds: Iterable[Thresholds] | None,
 ) -> Tuning:
     """Try every radius with all thresholds. The model's own are always among them."""
+    for setting, given in {"radii": radii, "thresholds": thresholds}.items():
+        if isinstance(given, str) or not isinstance(given, Iterable | None):
+            raise Error(f"{setting} is {given!r}. Give a list of those to try.")
     current, trials = store.definition, Trials(store, min_neighbors, sample)
     labellings, radii = _labellings(current, thresholds), _radii(current, trials, radii)
     if (count := len(labellings) * max(len(radii), 1)) > MOST_SETTINGS:
@@ -116,7 +120,8 @@ def _radii(current: Definition, trials: Trials, radii: Iterable[float] | None) -
         return []
     if radii is None and not current.space.nominal.all():
         labelled = trials.labelled
-        radii = radii_with(np.repeat(labelled.points, labelled.sizes, axis=0), _metric(trials), NEIGHBORS)
+        drawn = radii_with(np.repeat(labelled.points, labelled.sizes, axis=0), _metric(trials), NEIGHBORS)
+        radii = [radius for radius in drawn if abs(radius - own) > _ALIKE * own]
     return sorted({own, *map(checked_radius, () if radii is None else radii)})
 
 

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.lanes import WIDTH, bits, larger, least, lesser, load, lowest_bit, zeros
+from rsdb.kernels.lanes import WIDTH, bits, count_bits, larger, least, lesser, load, lowest_bit, zeros
 from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.traversal import first_lanes
 from rsdb.kernels.tree import LEAF, Tree
 
 _ROUNDING = 1 + 1e-11
+_BISECTIONS = 6
 
 
 class Job(NamedTuple):
@@ -72,15 +73,11 @@ def sweep(
 
     def near_box(leaf: int, lows: np.ndarray, highs: np.ndarray, box: int) -> int:
         """The targets of a leaf that may have a near source in a box."""
-        total, limit = zeros(), load(limits, 0)
+        total, limit, block, place = zeros(), load(limits, 0), box // WIDTH, box % WIDTH
         for j in range(width):
-            x, low, high = (
-                load(xs, leaf * width + j),
-                lows[box // WIDTH, j, box % WIDTH],
-                highs[box // WIDTH, j, box % WIDTH],
-            )
+            x, low, high = load(xs, leaf * width + j), lows[block, j, place], highs[block, j, place]
             total = grown(total, larger(low - x, x - high), j, limit)
-        return within(total, limit)
+        return within(total, limit) & first_lanes(len(targets.order) - leaf * LEAF)
 
     def closest_box(row: int, lows: np.ndarray, highs: np.ndarray, first: int, last: int) -> int:
         """Of some blocks of boxes, the one that a target is closest to."""
@@ -88,10 +85,8 @@ def sweep(
         for block in range(first, last):
             total = zeros()
             for j in range(width):
-                gap = larger(
-                    load(lows, block * width + j) - x_rows[row, j], x_rows[row, j] - load(highs, block * width + j)
-                )
-                total = total + lesser(larger(gap, 0.0), caps[j])
+                x, low, high = x_rows[row, j], load(lows, block * width + j), load(highs, block * width + j)
+                total = total + lesser(larger(larger(low - x, x - high), 0.0), caps[j])
             lowest = least(total)
             if lowest < shortest:
                 best, shortest = block * WIDTH + lowest_bit(bits(total <= lowest)), lowest
@@ -104,6 +99,20 @@ def sweep(
             if j % 8 == 7 and not within(total, limit):
                 break
         return within(total, limit)
+
+    def first_bound(row: int, source_leaf: int) -> float:
+        """By bisection, a distance that takes in about `count` sources of a leaf, and no fewer."""
+        total, present = zeros(), first_lanes(len(y_order) - source_leaf * LEAF)
+        if not (p in (1, 2) and 0 < count < count_bits(present)):
+            return np.inf
+        for j in range(width):
+            total = grown(total, abs(load(ys, source_leaf * width + j) - x_rows[row, j]), j, 0.0)
+        low, high = least(total), -least(0.0 - total)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            is_enough = count_bits(bits(total <= middle) & present) >= count
+            low, high = low if is_enough else middle, middle if is_enough else high
+        return (np.sqrt(high) if squares else high) * _ROUNDING
 
     def measure(row: int, source: int) -> float:
         total = 0.0
@@ -137,23 +146,24 @@ def sweep(
     for first in range(0, len(heaps), LEAF):
         leaf, lanes, notes = first_leaf + first // LEAF, min(LEAF, len(heaps) - first), 0
         for lane in range(lanes):
-            tighten(first + lane, lane)
             row = targets.order[leaf * LEAF + lane]
             branch = closest_box(row, branches.low, branches.high, 0, len(branches.low))
             homes[lane] = closest_box(row, leaves.low, leaves.high, branch, branch + 1)
             visited[homes[lane]] |= 1 << lane
+            start = first_bound(row, homes[lane])
+            for place in range(count):
+                heaps[first + lane, place] = min(heaps[first + lane, place], start)
+            tighten(first + lane, lane)
         step = -lanes  # Below 0, each target visits its home; from there on, steps are leaves.
         while step < len(ys):
             if step < 0:
                 source_leaf, chosen = homes[step + lanes], 1 << step + lanes
-            elif step % WIDTH == 0 and not near_box(leaf, branches.low, branches.high, step // WIDTH) & first_lanes(
-                lanes
-            ):
+            elif step % WIDTH == 0 and not near_box(leaf, branches.low, branches.high, step // WIDTH):
                 step += WIDTH
                 continue
             else:
                 source_leaf = step
-                chosen = near_box(leaf, leaves.low, leaves.high, step) & first_lanes(lanes) & ~visited[step]
+                chosen = near_box(leaf, leaves.low, leaves.high, step) & ~visited[step]
             step += 1
             while chosen:
                 taken = 0

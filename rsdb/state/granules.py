@@ -98,17 +98,19 @@ def read_by_id(store: Store, ids: np.ndarray) -> Granules:
     return _read(store, **_among("granule", ids)) if len(ids) else none(store)
 
 
-def read_near(store: Store, others: Granules) -> Granules:
-    """At least the granules that are related to any of the others, found through DuckDB's indexes."""
+def read_near(store: Store, others: Granules, times: float = 1) -> Granules:
+    """At least the granules related to any of the others, at so many `times` the radius, by DuckDB's indexes."""
     space, points = store.definition.space, others.points
+    if len(others) == 0:
+        return none(store)
     if space.relation.partitions and store.totals.granules > _WORTH_A_FILTER * len(others):
-        return _read(store, **_among("digest", others.digests)) if len(others) else none(store)
+        return _read(store, **_among("digest", others.digests))
     if not space.indexed:
         return read_all(store)
     corners = points[:, : space.indexed]
     apart = len(points) <= min(_MOST_BOXES, 2 + store.totals.granules // _GRANULES_PER_BOX)
     hulls = zip(corners, corners, strict=True) if apart else [(corners.min(axis=0), corners.max(axis=0))]
-    return _read(store, joined((f"({_box(store, *hull)})" for hull in hulls), " OR "))
+    return _read(store, joined((f"({_box(store, *hull, times)})" for hull in hulls), " OR "))
 
 
 def write(store: Store, granules: Granules) -> None:
@@ -175,9 +177,9 @@ def _read(store: Store, where: Sql, **parts: pa.Table) -> Granules:
     return Granules(arrow.to_numpy(found["granule"]), arrow.to_numpy(found["digest"]), points)
 
 
-def _box(store: Store, low: np.ndarray, high: np.ndarray) -> str:
+def _box(store: Store, low: np.ndarray, high: np.ndarray, times: float) -> str:
     """Rounding to FLOAT keeps order, so a box with rounded sides loses no point."""
-    reach = np.asarray(store.definition.space.reach)[: len(low)] * (1 + 1e-6)
+    reach = np.asarray(store.definition.space.reach)[: len(low)] * times * (1 + 1e-6)
     with np.errstate(over="ignore"):
         low, high = (low - reach).astype(np.float32), (high + reach).astype(np.float32)
     sides = []
