@@ -131,7 +131,9 @@ class ThreeWayClassifier(ClassifierMixin, _Estimator):
     def decide(self, X: Any) -> np.ndarray:
         """Each row's class, or None where it is deferred."""
         found = self._verdicts(X)
-        return np.where(found.place > 0, self.classes_[self._index_at[found.place]].astype(object), None)  # type: ignore[call-overload]
+        decisions = self.classes_[self._index_at[found.place]].astype(object)
+        decisions[found.place == 0] = None
+        return decisions
 
     def predict(self, X: Any) -> np.ndarray:
         found = self._verdicts(X)

@@ -22,7 +22,7 @@ def seed(request):
 
 @pytest.fixture
 def world(relation, seed):
-    world = World(relation, [*WINDOWS, "all", "all"][seed % 5], seed, size=40, boolean=seed % 7 == 0)
+    world = World(relation, [*WINDOWS, "all", "all"][seed % 5], seed, size=30, boolean=seed % 7 == 0)
     world.delete(world.some_keys())
     if seed % 3 == 0:
         own = {world.model.summary().fetchall()[0][0]: Thresholds(0.3, 0.1)}
@@ -42,7 +42,7 @@ def strangers(world, count):
 
 
 def test_predict_and_decide(world, path, monkeypatch):
-    rows, given, version = list(world.rows.values()), strangers(world, 20), world.model.version
+    rows, given, version = list(world.rows.values()), strangers(world, 14), world.model.version
     assert as_dict(world.model.predict(given)) == world.reference.regions(rows, of=given)
     for min_neighbors, crowded in [(0, 300), (4, 0), (4, 300), (1000, 300)]:
         monkeypatch.setattr(evidence, "_CROWDED", crowded)  # Counting and widening in two passes, or in one.

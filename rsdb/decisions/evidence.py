@@ -127,7 +127,7 @@ def widen(own: Tally, wide: Tally, min_neighbors: int, is_unseen: np.ndarray) ->
     height, is_strange = len(is_unseen), is_unseen.any(axis=1)
     short = own.totals(height) < min_neighbors
     widened = short & ~is_strange & (wide.totals(height) > 0)
-    return Evidence([own.where(~widened[own.rows]) + wide.where(widened[wide.rows])], widened, short & is_strange)
+    return Evidence([own.only(~widened) + wide.only(widened)], widened, short & is_strange)
 
 
 def unseen(space: Space, points: np.ndarray, labelled: Labelled, besides: int = 0) -> np.ndarray:
