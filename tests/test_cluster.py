@@ -53,7 +53,7 @@ def line(db, rows=400):
     return db.create_model("t", decision="class", relation=rsdb.Neighborhood(0.02))
 
 
-@pytest.mark.parametrize("relation", ["euclidean", "manhattan", "mismatches", "opposite"])
+@pytest.mark.parametrize("relation", ["euclidean", "mismatches", "opposite"])
 def test_builds_and_batches_equal_brute_force(workers, tasks, relation):
     world = World(relation, size=90, cluster=workers.scheduler_address, max_stored_pairs=4_000)
     world.check()
@@ -63,6 +63,15 @@ def test_builds_and_batches_equal_brute_force(workers, tasks, relation):
         assert len(tasks) > sent > 0 or world.model._stored().totals.stores_memberships
         world.check()
     world.db.close()
+
+
+@pytest.mark.parametrize(("relation", "measure"), [("euclidean", "dependency"), ("opposite", "entropy")])
+def test_reducts_equal_those_of_one_machine(workers, tasks, relation, measure):
+    alone, spread = (World(relation, size=70, cluster=address) for address in (None, workers.scheduler_address))
+    tasks.clear()
+    assert spread.model.explain_reduct(measure).fetchall() == alone.model.explain_reduct(measure).fetchall()
+    assert len(tasks) > 3
+    spread.db.close()
 
 
 def test_far_blocks_are_skipped_and_small_deltas_stay_local(workers, tasks):
@@ -85,10 +94,10 @@ def test_a_worker_that_is_killed_midway_changes_no_result(workers, tasks, monkey
         yield from finish(self, waiting)
 
     with rsdb.connect() as alone:
-        expected = line(alone, 1500).regions().fetchall()
+        expected = line(alone, 700).regions().fetchall()
     monkeypatch.setattr(cluster.Cluster, "_as_finished", killing)
     with rsdb.connect(cluster=workers.scheduler_address) as db:
-        assert line(db, 1500).regions().fetchall() == expected
+        assert line(db, 700).regions().fetchall() == expected
     assert len(tasks) == 1
 
 

@@ -24,9 +24,9 @@ class Cases:
         return len(self.places)
 
     def where(self, kept: np.ndarray) -> "Cases":
-        if kept.all():
-            return self
-        rows = np.flatnonzero(kept)
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def take(self, rows: np.ndarray) -> "Cases":
         return Cases(self.columns.take(rows, axis=1), self.granules[rows], self.places[rows], self.weights[rows])
 
 

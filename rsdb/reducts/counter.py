@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rsdb.definition.definition import Definition
-from rsdb.kernels import search
+from rsdb.kernels import cluster, search
 from rsdb.kernels.rule import Penalty
-from rsdb.reducts import merging, pairs, partitions
+from rsdb.reducts import merging, pairs, partitions, remote
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import Bands, Plan, Probe
 
@@ -43,10 +43,12 @@ class Counter:
             assert targets is sources
             partitions.count(probe, targets, counts[:, 0])
             return counts
-        plan = self._plan(probe, bands)
+        plan, pair_count = self._plan(probe, bands), len(targets) * len(sources) * len(bands.of)
         if self._is_crowded(probe, bands, targets, sources):
             merging.count(self._rule, probe, bands, targets, sources, counts)
-        elif self._is_large(probe, len(targets) * len(sources) * len(bands.of)):
+        elif workers := cluster.for_work(_work(probe, pair_count)):
+            remote.count(workers, penalty, plan, targets, sources, bands.of, counts)
+        elif self._is_large(probe, pair_count):
             from rsdb.reducts import compiled
 
             compiled.count(penalty, plan, targets, sources, bands.of, counts)
@@ -92,8 +94,12 @@ class Counter:
 
     def _is_large(self, probe: Probe, pair_count: int) -> bool:
         """A search makes many passes, so those that are behind it count towards loading the kernel too."""
-        work = pair_count * (len(probe.base) + 2 * len(probe.toggled) + _WORK_PER_PAIR)
+        work = _work(probe, pair_count)
         if self._rule.penalty in _loaded:
             return work >= search.WORK_TO_USE_KERNEL
         self._work_in_numpy += work
         return work + self._work_in_numpy // 2 >= search.WORK_TO_LOAD_KERNEL
+
+
+def _work(probe: Probe, pair_count: int) -> int:
+    return pair_count * (len(probe.base) + 2 * len(probe.toggled) + _WORK_PER_PAIR)
