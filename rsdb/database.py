@@ -19,7 +19,7 @@ from rsdb.model import Model
 from rsdb.state import catalog, naming, schema
 from rsdb.storage import opening, tables
 from rsdb.storage.session import TIMEOUT, Session
-from rsdb.storage.transactions import taking_turns
+from rsdb.storage.turns import taking_turns
 
 
 def connect(

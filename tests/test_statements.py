@@ -80,6 +80,16 @@ def test_results_come_back_and_writes_happen_once(job):
     assert job.model("t").version == 3
 
 
+def test_an_upsert_keeps_what_each_dict_omits(job):
+    job.model("t").upsert(iter([{"id": 1, "class": "b"}, {"id": 2, "x": 0.75}, {"x": 0.5, "id": 20}]))
+    assert job.execute("FROM t WHERE id IN (1, 2, 20) ORDER BY id") == [
+        (1, 0.125, "b"),
+        (2, 0.75, "a"),
+        (20, 0.5, None),
+    ]
+    check(other_client(job))
+
+
 def test_a_query_that_only_mentions_a_write_is_a_read(file):
     query = """SELECT 'é (update' AS "delete", count(*) AS update FROM t_regions /* (insert */"""
     with rsdb.connect(file, read_only=True) as db:

@@ -18,6 +18,7 @@ from rsdb.maintenance.delta import Delta
 from rsdb.maintenance.freshness import Glance
 from rsdb.maintenance.triggers import Triggers
 from rsdb.rows import ReadOptions
+from rsdb.rows.fitting import concatenated
 from rsdb.state import catalog
 from rsdb.state.store import Store
 from rsdb.storage import arrow, tables
@@ -67,7 +68,7 @@ class Writer:
     def upsert(self, rows: Any, options: ReadOptions) -> Change:
         key = self.table.column(self.store.definition.key.name).name
         parts = self._once(lambda: [self._conform(part, [key], options) for part in _by_columns(rows)])
-        keys = pa.concat_tables([arrow.table(id=part[key]) for part in parts], promote_options="permissive")
+        keys = concatenated([arrow.table(id=part[key]) for part in parts])
         for (repeated,) in self.session.rows("writes/repeated_key", keys=keys, key_type=self.store.definition.key_type):
             raise Error(f"The rows have {key} {repeated} more than once, so it is unclear which to keep. Keep one.")
         collation = Sql('COLLATE "binary"' if self.store.definition.key.type == "VARCHAR" else "")

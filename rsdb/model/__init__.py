@@ -6,7 +6,7 @@ from rsdb.model.reading import Reading
 from rsdb.model.reducing import Reducing
 from rsdb.model.upkeep import Upkeep
 from rsdb.model.writing import Writing
-from rsdb.storage.transactions import taking_turns
+from rsdb.storage.turns import taking_turns
 
 
 @taking_turns

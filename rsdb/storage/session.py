@@ -75,9 +75,10 @@ class Session(Transactions):
     def arrow(self, step: str, /, **parts: object) -> pa.Table:
         if not writes(step):
             return self._perform(step, parts, lambda sql: unseen(self.connection.sql, sql).to_arrow_table())
-        with warnings.catch_warnings():  # `sql` would plan a write twice, and copy its rows all the same.
-            warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
-            return self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).to_arrow_table())
+        # `sql` would plan a write twice, and copy its rows all the same.
+        # The filter is left in place, since restoring filters is not safe among threads.
+        warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module=__name__)
+        return self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).to_arrow_table())
 
     def arrays(self, step: str, /, **parts: object) -> list[np.ndarray]:
         """The columns of a result that holds only numbers, and no NULL."""
@@ -85,10 +86,8 @@ class Session(Transactions):
 
     def arrow_in_order(self, step: str, /, **parts: object) -> pa.Table:
         """For `RETURNING`, whose chunks are fetched in any order where `preserve_insertion_order` is off."""
-        numbering = "*, row_number() OVER () AS _rsdb_place"
-        rows = self._perform(
-            step, parts, lambda sql: unseen(self.connection.sql, sql).project(numbering).to_arrow_table()
-        )
+        returned = self._perform(step, parts, lambda sql: unseen(self.connection.sql, sql))
+        rows = returned.project("*, row_number() OVER () AS _rsdb_place").to_arrow_table()
         return take(rows.drop_columns("_rsdb_place"), to_numpy(rows["_rsdb_place"]).argsort(kind="stable"))
 
     def relation(self, step: str, /, **parts: object) -> duckdb.DuckDBPyRelation:
