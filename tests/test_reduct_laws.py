@@ -76,6 +76,7 @@ def check_tracking(world, steps, **goal):
 @every_measure
 def test_from_scratch(relation, measure, seed, monkeypatch):
     monkeypatch.setattr(pairs, "_CELLS_PER_BLOCK", [40, 1 << 16][seed % 2])
+    monkeypatch.setattr("rsdb.reducts.problem._MOST_COUNTED_AT_ONCE", [0, 100][seed // 4 % 2])
     monkeypatch.setattr(pairs, "_FEW", [8, 2000][seed // 2 % 2])
     world = World(relation, seed=seed, size=18)
     check_from_scratch(world, measure=measure)

@@ -75,9 +75,11 @@ def arranged(cases: Cases, used: np.ndarray, sort_by: np.ndarray) -> Leaves:
             if len(rows) > WIDTH:
                 rows[:] = rows[search.Cloud(cases.columns[sort_by[:, None], rows].T).tree.order]
     points = _blocks(cases.columns, used, order)
-    low, high, every = points.min(axis=2).T, points.max(axis=2).T, np.arange(len(used))
+    low, high = np.full((2, len(used), len(points)), np.nan)
+    if len(sort_by):  # Otherwise a box would hold nearly everything anyway.
+        low, high = points.min(axis=2).T, points.max(axis=2).T
     low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
-    boxes = (_blocks(side, every, np.arange(len(points))) for side in (low, high))
+    boxes = (_blocks(side, np.arange(len(used)), np.arange(len(points))) for side in (low, high))
     return Leaves(order, cases.places[order], cases.weights[order].astype(np.int32), points, *boxes)
 
 

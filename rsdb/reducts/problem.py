@@ -12,10 +12,12 @@ from rsdb.reducts.cases import Cases
 from rsdb.reducts.counter import Counter
 from rsdb.reducts.goal import Goal
 from rsdb.reducts.judge import MEASURES
-from rsdb.reducts.probe import Bands, Probe
+from rsdb.reducts.probe import UNCOUNTED, Bands, Probe
 from rsdb.state import granules
 from rsdb.state.classes import Classes
 from rsdb.state.store import Store
+
+_MOST_COUNTED_AT_ONCE = 6_000
 
 
 class Problem:
@@ -65,7 +67,15 @@ class Problem:
         return self.counter.count(probe, self.judge.bands, self.cases, self.cases)
 
     def lost(self, probe: Probe) -> np.ndarray:
-        return self.judge.lost(self.count(probe), self.cases, self.stakes)
+        judge, cases, stakes = self.judge, self.cases, self.stakes
+        if judge.is_monotone or self.definition.relation.partitions or len(cases) <= _MOST_COUNTED_AT_ONCE:
+            return judge.lost(self.count(probe), cases, stakes)
+        # Most pairs are support, which matters only to a case that is at stake and has a conflict.
+        against = judge.bands._replace(of=np.where(judge.bands.of > 0, judge.bands.of, np.int16(UNCOUNTED)))
+        doubtful = stakes > 0
+        doubtful[stakes > 0] = self.counter.count(probe, against, cases.where(doubtful), cases).any(axis=(0, 1, 2))
+        targets = cases.where(doubtful)
+        return judge.lost(self.counter.count(probe, judge.bands, targets, cases), targets, stakes[doubtful])
 
     def dispensable(self, subset: Sequence[int], among: Sequence[int]) -> list[int]:
         """Those of `among` that the subset can do without, each on its own."""
