@@ -100,7 +100,7 @@ def speed() -> None:
                 harness.faster(work, ours, peer, 2)
                 if width in (3, 10, 20):
                     evaluations.append((work, harness.peer_timed(model.evaluate), _build_time(db, model.relation)))
-    for name in ("adult", "letter", "skin"):
+    for name in ("adult", "connect4", "letter", "skin"):
         with harness.database(_public(name)) as db:
             model = db.create_model("t", "class", thresholds=THRESHOLDS)
             evaluations.append((name, harness.timed(model.evaluate), _build_time(db, model.relation)))

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rsdb.kernels import nearest, search
+from rsdb.kernels import marks, nearest, search
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
 from rsdb.kernels.tally import Tally
@@ -36,10 +36,19 @@ def random_weights(random, height):
     return Tally.of(rows, random.integers(1, 4, len(rows)), random.choice([1, 1, 1, 2, 30], len(rows)))
 
 
+def both_ways(monkeypatch, metric, targets, sources, weights):
+    monkeypatch.setattr(nearest, "_FEWEST_TO_SORT", 0)
+    for work in (0, math.inf):
+        monkeypatch.setattr(search, "WORK_TO_LOAD_KERNEL", work)
+        monkeypatch.setattr(search, "WORK_TO_USE_KERNEL", work)
+        yield entries(survey(metric, targets, sources, Request(5, weights, SLACK)).rings[0])
+
+
 @pytest.mark.parametrize("missing", [None, np.nan, np.inf])
 @pytest.mark.parametrize(("p", "spared"), [(1, 0), (1.5, 0), (2, 0), (3, 0), (math.inf, 0), (math.inf, 2)])
 def test_rings_and_nearest_equal_brute_force(p, spared, missing, path, monkeypatch):
     monkeypatch.setattr(nearest, "_FEWEST_TO_SORT", 0)
+    monkeypatch.setattr(marks, "FEWEST_ATTRIBUTES", 1)
     random = np.random.default_rng(spared)
     points = random.integers(0, 8, (220, 6)) / 10  # Many ties, and none of them exact in doubles.
     metric = Metric(np.arange(6) >= (6 if missing is None else 4), p, spared=spared)
@@ -73,14 +82,19 @@ def test_single_precision_loses_no_neighbour(spread, offset, monkeypatch):
     """Two clumps far apart, over more than one branch, so that rounding dwarfs the distances that matter."""
     random = np.random.default_rng(0)
     points = random.random((5100, 9)) * spread + random.integers(0, 2, (5100, 1)) * offset
-    job = Metric(np.zeros(9, bool), 2), points[:100], points[100:], Request(5, random_weights(random, 5000), SLACK)
-    found = []
-    for work in (0, math.inf):
-        monkeypatch.setattr(search, "WORK_TO_LOAD_KERNEL", work)
-        monkeypatch.setattr(search, "WORK_TO_USE_KERNEL", work)
-        monkeypatch.setattr(nearest, "_FEWEST_TO_SORT", 0)
-        found.append(entries(survey(*job).rings[0]))
-    assert found[0] == found[1] and len(found[0]) >= 100
+    metric, weights = Metric(np.zeros(9, bool), 2), random_weights(random, 5000)
+    in_kernel, in_numpy = both_ways(monkeypatch, metric, points[:100], points[100:], weights)
+    assert in_kernel == in_numpy and len(in_kernel) >= 100
+
+
+@pytest.mark.parametrize(("width", "mismatch"), [(12, 1), (300, 1), (6, 2.0**200)])
+def test_counting_mismatches_in_bytes_loses_no_neighbour(width, mismatch, monkeypatch):
+    """More values than a byte has bits, and more attributes than it can count."""
+    random = np.random.default_rng(width)
+    points = random.choice([-1, 0, 1, 8, 9, np.nan], (700, width))
+    metric = Metric(np.ones(width, bool), 2, mismatch, horizon=1e50)
+    in_kernel, in_numpy = both_ways(monkeypatch, metric, points[:70], points[70:], random_weights(random, 630))
+    assert in_kernel == in_numpy and len(in_kernel) >= 70
 
 
 def test_any_number_may_tie_for_last(path):

@@ -87,7 +87,7 @@ def _smallest(distances: np.ndarray, repeats: np.ndarray, count: int) -> np.ndar
 def _in_kernel(
     metric: Metric, targets: np.ndarray, sources: np.ndarray, caps: np.ndarray, request: Request, work: int
 ) -> Survey:
-    from rsdb.kernels import compiler, screen, sweep, tree
+    from rsdb.kernels import compiler, marks, screen, sweep, tree
 
     count, weights, slack, radii = request
     sides = [np.require(side, np.float64, ["C", "W"]) for side in (targets, sources)]
@@ -102,7 +102,8 @@ def _in_kernel(
         np.array(radii, float),
         *sweep.compressed(weights, len(sources)),
     )
-    constants = xs, ys, screen.prepare(xs, ys, metric.p == 2 and bool(np.isinf(caps).all())), job
+    screening = screen.prepare(xs, ys, metric.p == 2 and bool(np.isinf(caps).all()))
+    constants = xs, ys, screening, (marks.prepare(xs, caps), marks.prepare(ys, caps)), job
     rings, columns = (0, 0) if weights is None else (len(radii) + 1, int(weights.columns.max()) + 1)
 
     def run(task: range, room: int = 1 << 15) -> Survey:

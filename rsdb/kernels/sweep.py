@@ -10,6 +10,7 @@ import numpy as np
 
 from rsdb.kernels.compiler import kernel
 from rsdb.kernels.lanes import WIDTH, bits, count_bits, larger, least, lesser, load, lowest_bit, zeros
+from rsdb.kernels.marks import MOST_COUNTED, matching
 from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.traversal import first_lanes
@@ -17,6 +18,7 @@ from rsdb.kernels.tree import LEAF, Tree
 
 _ROUNDING = 1 + 1e-11
 _BISECTIONS = 6
+_CHEAPER_TO_MEASURE = 3  # So many pairs, one at a time, cost what a vector test of a whole leaf does.
 
 
 class Job(NamedTuple):
@@ -43,6 +45,7 @@ def sweep(
     targets: Tree,
     sources: Tree,
     screen: Screen,
+    marks: tuple[np.ndarray, np.ndarray],
     job: Job,
     first_leaf: int,
     heaps: np.ndarray,
@@ -56,9 +59,10 @@ def sweep(
     """
     x_rows, y_rows, caps, p, spared, slack, radii, starts, columns, counts = job
     xs, ys, leaves, branches, y_order = targets.points, sources.points, sources.leaves, sources.branches, sources.order
-    x_singles, y_singles, margin = screen
+    (x_singles, y_singles, margin), (x_marks, y_marks), mismatch = screen, marks, caps.min()
     width, count, floor = len(caps), heaps.shape[1], radii[-1] if len(radii) else -1.0
     bounds, limits = np.empty(LEAF), np.zeros(LEAF)  # A limit is a bound in the units of the vector tests.
+    allowed = np.zeros(LEAF, np.int64)  # The nominal mismatches that a bound has room for.
     group, masks, gaps = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(width)
     visited, homes = np.zeros(len(ys), np.int64), np.empty(LEAF, np.int64)
     # The vector tests take a norm that is never above that of order p: they sum gaps or squares, or count gaps.
@@ -127,6 +131,9 @@ def sweep(
         bound = max(heaps[target, 0] * slack if count else -1.0, floor)
         bounds[lane] = bound
         limits[lane] = limit_for(bound * bound, margin) if squares else bound * _ROUNDING
+        if y_marks.shape[1]:
+            room = limits[lane] / (mismatch * mismatch if squares else mismatch)
+            allowed[lane] = min((spared if room < 1 else np.inf) if counting else room, MOST_COUNTED)
 
     def push(target: int, distance: float) -> None:
         """Replace the largest of a heap."""
@@ -178,7 +185,11 @@ def sweep(
                 for i in range(taken):
                     lane = group[i]
                     target, row = first + lane, targets.order[leaf * LEAF + lane]
-                    near = masks[i] if len(y_singles) else near_points(row, source_leaf, limits[lane])
+                    near = masks[i] if len(y_singles) else -1
+                    if y_marks.shape[1]:
+                        near = matching(x_marks, leaf, lane, y_marks, source_leaf, allowed[lane])
+                    if not len(y_singles) and count_bits(near) > _CHEAPER_TO_MEASURE:
+                        near = near_points(row, source_leaf, limits[lane])
                     near &= first_lanes(len(y_order) - source_leaf * LEAF)
                     while near:
                         source = y_order[source_leaf * LEAF + lowest_bit(near)]
