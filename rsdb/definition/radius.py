@@ -14,6 +14,7 @@ WITHOUT_EVIDENCE = 0.15  # Where no two objects can be related at any radius.
 _SAMPLE = 128
 _SEED = 0
 _ENOUGH = 2 / 3
+_LARGE = 10_000  # Counting the neighbours of more objects takes the compiled kernel.
 
 
 def least_radius(nominal: np.ndarray, p: float, spared: int = 0) -> Metric:
@@ -33,7 +34,7 @@ def radii_with(points: np.ndarray, metric: Metric, neighbors: Sequence[int]) -> 
     radius that takes in everything. Each of those then counts with the farthest object that it can reach.
     """
     sample = np.random.default_rng(_SEED).choice(len(points), min(_SAMPLE, len(points)), replace=False)
-    distances = survey(metric, points[sample], points, Request(max(neighbors) + 1)).distances
+    distances = survey(metric, points[sample], points, Request(max(neighbors) + 1), len(points) > _LARGE).distances
     others = (distances < metric.horizon).sum(axis=1) - 1
     rows, radii = np.flatnonzero(others > 0), []
     for number in neighbors if len(rows) else ():

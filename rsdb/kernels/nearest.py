@@ -38,14 +38,19 @@ class Survey(NamedTuple):
     """The summed weights from each radius to the next; last, of the nearest that lie beyond them all."""
 
 
-def survey(metric: Metric, targets: np.ndarray, sources: np.ndarray, request: Request) -> Survey:
-    """Look at each pair at most once, however many radii there are."""
+def survey(
+    metric: Metric, targets: np.ndarray, sources: np.ndarray, request: Request, is_large: bool = False
+) -> Survey:
+    """Look at each pair at most once, however many radii there are.
+
+    `is_large` says that this is part of a job which has to wait for Numba anyway.
+    """
     if len(targets) == 0 or len(sources) == 0:
         return Survey(np.full((len(targets), request.k), metric.horizon), [EMPTY] * (len(request.radii) + 1))
     placed = metric.place(targets, sources)
     work = len(targets) * len(sources) * (targets.shape[1] + 2) * _WORK_PER_GAP
     is_loaded = "rsdb.kernels.sweep" in sys.modules
-    enough = search.WORK_TO_USE_KERNEL if is_loaded else search.WORK_TO_LOAD_KERNEL
+    enough = search.WORK_TO_USE_KERNEL if is_loaded or is_large else search.WORK_TO_LOAD_KERNEL
     if work >= enough:
         return _in_kernel(metric, *placed, request, work)
     return _stacked(list(_in_numpy(metric, *placed, request)))
