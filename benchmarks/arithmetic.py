@@ -7,7 +7,7 @@ import harness
 import numba
 import numpy as np
 
-from rsdb.kernels import search
+from rsdb.kernels import search, threads
 from rsdb.kernels.lanes import WIDTH, bits, load
 from rsdb.kernels.rule import Rule, or_zero
 from rsdb.kernels.tally import Tally
@@ -32,7 +32,7 @@ def kernel_rate(rule, points):
 
 
 def main():
-    search.THREADS = 1
+    threads.COUNT = 1
     values = np.random.default_rng(0).random(2 * WIDTH)
     limit = STEPS * WIDTH / harness.timed(lambda: in_registers(values, STEPS))
     # With the budget at the median distance, no box and no early exit can spare a comparison.

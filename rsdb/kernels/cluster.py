@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rsdb.errors import Error
+from rsdb.kernels import threads
 from rsdb.kernels.rule import Penalty
 from rsdb.progress import progress
 
@@ -20,7 +21,6 @@ PATIENCE = 3  # Seconds to wait for the scheduler,
 PATIENCE_WITHOUT_WORKERS = 30  # and for a worker, which may be restarting.
 
 current: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
-is_worker = ContextVar("is_worker", default=False)
 
 
 def for_work(work: int) -> "Cluster | None":
@@ -133,5 +133,5 @@ def _kept(block: Any) -> Any:
 
 
 def _on_worker(function: Callable[[Any, Any], Any], targets: Any, sources: Any) -> Any:
-    is_worker.set(True)  # Dask runs as many tasks as there are cores, so a task starts no threads.
+    threads.become_worker()
     return function(targets, sources)

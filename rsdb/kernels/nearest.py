@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.kernels import search
+from rsdb.kernels import search, threads
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.tally import EMPTY, Tally
 from rsdb.progress import progress
@@ -96,7 +96,7 @@ def _in_kernel(
 
     count, weights, slack, radii = request
     sides = [np.require(side, np.float64, ["C", "W"]) for side in (targets, sources)]
-    xs, ys = search.in_threads(lambda side: tree.build(side, sort=len(targets) >= _FEWEST_TO_SORT), sides)
+    xs, ys = threads.in_threads(lambda side: tree.build(side, sort=len(targets) >= _FEWEST_TO_SORT), sides)
     job = sweep.Job(
         sides[0],
         sides[1],
@@ -121,12 +121,12 @@ def _in_kernel(
         return Survey(np.sort(heaps[:, : 0 if rings else count], axis=1), tallies)
 
     leaves = len(xs.points)
-    shares = max(min(4 * search.THREADS, work // 10_000_000), work // _WORK_PER_TASK, 1)
+    shares = max(min(4 * threads.COUNT, work // 10_000_000), work // _WORK_PER_TASK, 1)
     step = max(min(-(-leaves // shares), _CELLS_PER_TASK // (tree.LEAF * (rings * columns + count))), 1)
     tasks = [range(first, min(first + step, leaves)) for first in range(0, leaves, step)]
     parts = [run(range(0))]  # Any compiling happens here, once.
     with progress("Finding the nearest objects", len(tasks)) as advance:
-        for part in search.in_threads(run, tasks):
+        for part in threads.in_threads(run, tasks):
             parts.append(part)
             advance(1)
     found, place = _stacked(parts), np.empty_like(xs.order)

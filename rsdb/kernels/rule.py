@@ -32,5 +32,5 @@ class Rule(NamedTuple):
 
     def place(self, points: np.ndarray, cone: int = 0) -> np.ndarray:
         """Points as the rule compares them. Cone 1 mirrors them, which swaps the roles of x and y."""
-        stretch = -self.stretch if cone else self.stretch
-        return points if (stretch == 1).all() else points * stretch
+        stretched = points if (self.stretch == 1).all() else points * self.stretch
+        return -stretched if cone else stretched

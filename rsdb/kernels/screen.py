@@ -1,7 +1,7 @@
 """A quick test that rules out most far pairs under the Euclidean distance, for many attributes.
 
 `|x - y|² = |x|² + |y|² - 2 x·y` takes one single-precision multiply-add per attribute. Its rounding
-is allowed for, so that no near pair is ever ruled out, and what passes is measured in doubles.
+is allowed for, so that no near pair is ever ruled out, and a pair that it leaves in doubt is measured in doubles.
 """
 
 from typing import Any, NamedTuple
@@ -26,18 +26,19 @@ class Screen(NamedTuple):
     targets: np.ndarray  # The attributes are multiplied by -2.
     sources: np.ndarray
     margin: float
+    doubt: float  # The most by which a squared distance can be above what the screen makes of it.
 
 
 def prepare(targets: Tree, sources: Tree, is_euclidean: bool) -> Screen:
     """An empty screen, unless all coordinates are numbers whose squares single precision holds."""
     width, boxes = targets.points.shape[1], [*targets.branches, *sources.branches]
     if not (is_euclidean and width >= FEWEST_ATTRIBUTES and all((abs(side) < 1e15).all() for side in boxes)):
-        return Screen(np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.float32), 0.0)
+        return Screen(np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.float32), 0.0, 0.0)
     centre = sources.points[:, :, 0].mean(axis=0)[:, None]
     margin = 4 * (width + 8) * 2.0**-24  # Twice what the roundings can come to, as a share of the squares.
     xs, ys = (_singles(tree.points, centre, margin) for tree in (targets, sources))
     xs[:, :-1] *= -2
-    return Screen(xs, ys, margin)
+    return Screen(xs, ys, margin, 2 * margin * (float(xs[:, -1].max()) + float(ys[:, -1].max())) + 1e-30)
 
 
 @register_jitable

@@ -1,14 +1,11 @@
 """Sum the weights of each target's neighbours, in NumPy, in the compiled kernel or on a cluster, as costs least."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rsdb.kernels import blocks, cluster, grouping
+from rsdb.kernels import blocks, cluster, grouping, threads
 from rsdb.kernels.rule import Penalty, Rule
 from rsdb.kernels.tally import EMPTY, FEW_COLUMNS, Tally
 from rsdb.progress import progress
@@ -27,9 +24,7 @@ _PAIRS_PER_TASK = 1 << 20
 _MOST_RANKS = 1 << 24  # That single precision tells apart.
 
 NO_PAIRS = np.empty((0, 2), np.int64)
-THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _loaded: set[Penalty] = set()
-T = TypeVar("T")
 
 
 class Cloud:
@@ -53,7 +48,7 @@ class Cloud:
 
         built = tree.build(self.points)
         self.spatial_order = built.order
-        return built
+        return tree.in_singles(built) if self.points.dtype == np.float32 else built
 
 
 class Found(NamedTuple):
@@ -77,16 +72,9 @@ def search(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, room: int
     return Found(sums, shelf.pairs())
 
 
-def in_threads(function: Callable[[Any], T], tasks: Sequence[Any]) -> Iterator[T]:
-    """`map` over all cores. Tasks that have not begun are dropped if the caller stops early."""
-    if len(tasks) == 1 or cluster.is_worker.get():
-        yield from map(function, tasks)
-        return
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        yield from pool.map(function, tasks)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def ranked(points: np.ndarray) -> np.ndarray:
+    """Points on which an ordinal rule gives the same, at twice the speed. Spares each search the ranking."""
+    return grouping.ranks(points).astype(np.float32, order="C") if len(points) <= _MOST_RANKS else points
 
 
 class _Shelf:
@@ -140,14 +128,11 @@ def _search_blocks(rule: Rule, room: int, targets: np.ndarray, sources: tuple[np
 
 
 def _trees(rule: Rule, targets: Cloud, sources: Cloud) -> tuple["Tree", "Tree"]:
-    from rsdb.kernels import tree
-
-    if not rule.is_ordinal or len(targets) + len(sources) > _MOST_RANKS:
-        return targets.tree, sources.tree
-    sides = [targets.points] if targets is sources else [targets.points, sources.points]
-    ranked = np.split(grouping.ranks(np.concatenate(sides)), [len(targets)])[: len(sides)]
-    trees = [tree.in_singles(tree.build(side)) for side in ranked]
-    return trees[0], trees[-1]
+    if rule.is_ordinal and targets.points.dtype != np.float32:
+        sides = [targets.points] if targets is sources else [targets.points, sources.points]
+        clouds = list(map(Cloud, np.split(ranked(np.concatenate(sides)), [len(targets)])[: len(sides)]))
+        targets, sources = clouds[0], clouds[-1]
+    return targets.tree, sources.tree
 
 
 def _in_kernel(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf: _Shelf, work: int) -> Tally:
@@ -172,12 +157,12 @@ def _in_kernel(rule: Rule, targets: Cloud, sources: Cloud, weights: Tally, shelf
         part = by_target if columns <= FEW_COLUMNS else Tally.dense(by_target).shifted(task.start * LEAF)
         return part, pairs[:found].copy() if found <= len(pairs) else NO_PAIRS, found
 
-    shares = max(min(8 * THREADS, work // 10_000_000), work // _WORK_PER_TASK, 1)
+    shares = max(min(8 * threads.COUNT, work // 10_000_000), work // _WORK_PER_TASK, 1)
     step = max(min(-(-leaves // shares), _CELLS_PER_TASK // (columns * LEAF)), 1)
     tasks = [range(first, min(first + step, leaves)) for first in range(0, leaves, step)]
     parts = []
     with progress("Counting neighbours", len(tasks)) as advance:
-        for part, pairs, found in in_threads(count, tasks):
+        for part, pairs, found in threads.in_threads(count, tasks):
             parts.append(part)
             shelf.add(pairs, found)
             advance(1)

@@ -59,7 +59,7 @@ def sweep(
     """
     x_rows, y_rows, caps, p, spared, slack, radii, starts, columns, counts = job
     xs, ys, leaves, branches, y_order = targets.points, sources.points, sources.leaves, sources.branches, sources.order
-    (x_singles, y_singles, margin), (x_marks, y_marks), mismatch = screen, marks, caps.min()
+    (x_singles, y_singles, margin, _), (x_marks, y_marks), mismatch = screen, marks, caps.min()
     width, count, floor = len(caps), heaps.shape[1], radii[-1] if len(radii) else -1.0
     bounds, limits = np.empty(LEAF), np.zeros(LEAF)  # A limit is a bound in the units of the vector tests.
     allowed = np.zeros(LEAF, np.int64)  # The nominal mismatches that a bound has room for.

@@ -14,7 +14,8 @@ from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.tree import BRANCH, LEAF, Tree
 
-_CHECK_EVERY = 8  # Attributes between looks at whether every lane is over budget already.
+_CHECK_EVERY = 16  # Attributes between looks at whether every lane is over budget already.
+_FEWEST_PAST_BOXES = 64  # In so many attributes a box rules out too few points to be worth reading their doubles.
 
 
 class Weights(NamedTuple):
@@ -62,9 +63,11 @@ def traversal(penalty: Penalty) -> Any:
         starts, columns, counts = weights
         xs, ys, leaves, branches = targets.points, sources.points, sources.leaves, sources.branches
         low, high = np.empty(width, xs.dtype), np.empty(width, xs.dtype)  # The box around the leaf of targets.
-        y_singles, x_singles, margin = screen
-        group, masks = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64)
-        limits = np.full(LEAF, limit_for(budget, margin))
+        y_singles, x_singles, margin, doubt = screen
+        screens = len(y_singles) > 0
+        group, maybe, surely = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(GROUP, np.int64)
+        loose, tight = np.full(LEAF, limit_for(budget, margin)), np.full(LEAF, budget * (1 - margin) - doubt)
+        settled = np.empty(LEAF, np.int64)  # For each source of a leaf: its targets, or 0 if only `compare` can tell.
 
         def classify(lows: np.ndarray, highs: np.ndarray, block: int, count: int) -> tuple[int, int]:
             """Which boxes of a block may hold a neighbour of some target, and which hold only such of all."""
@@ -96,9 +99,12 @@ def traversal(penalty: Penalty) -> Any:
                 for i in range(GROUP):  # A short group repeats its first lane.
                     group[i] = lowest_bit(near) if near else group[0]
                     near &= near - 1
-                passing(y_singles, source_leaf, group, x_singles, leaf, limits, masks)
-                for i in range(GROUP):
-                    left |= (masks[i] != 0) << group[i]
+                passing(y_singles, source_leaf, group, x_singles, leaf, loose, maybe)
+                if maybe[0] | maybe[1] | maybe[2] | maybe[3]:
+                    passing(y_singles, source_leaf, group, x_singles, leaf, tight, surely)
+                    for i in range(GROUP):
+                        left |= (maybe[i] != 0) << group[i]
+                        settled[group[i]] = surely[i] if surely[i] == maybe[i] else 0
             return left
 
         def credit(offset: int, chosen: int, row: int) -> None:
@@ -111,7 +117,7 @@ def traversal(penalty: Penalty) -> Any:
             for j in range(width):
                 low[j] = targets.leaves.low[leaf // WIDTH, j, leaf % WIDTH]
                 high[j] = targets.leaves.high[leaf // WIDTH, j, leaf % WIDTH]
-            near_branches, is_sparse = 0, True
+            near_branches = 0
             for branch in range((size + BRANCH - 1) // BRANCH):
                 if branch % WIDTH == 0:
                     near_branches, _ = classify(branches.low, branches.high, branch // WIDTH, WIDTH)
@@ -126,16 +132,17 @@ def traversal(penalty: Penalty) -> Any:
                         credit(offset, everyone, size + source_leaf)
                         found += count_bits(everyone) * min(LEAF, size - source_leaf * LEAF)
                         continue
-                    near, whole = classify(ys, ys, source_leaf, size - source_leaf * LEAF)
-                    candidates, hits = count_bits(near), 0
-                    if len(y_singles) and is_sparse:
+                    near, whole = first_lanes(size - source_leaf * LEAF), 0
+                    if width < _FEWEST_PAST_BOXES or not screens:
+                        near, whole = classify(ys, ys, source_leaf, size - source_leaf * LEAF)
+                    if screens:
                         near = whole | screened(leaf, source_leaf, near & ~whole)
                     while near:
                         lane = lowest_bit(near)
                         near &= near - 1
-                        chosen = everyone if whole >> lane & 1 else everyone & compare(leaf, source_leaf, lane)
+                        chosen = -1 if whole >> lane & 1 else settled[lane] if screens else 0
+                        chosen = everyone & (chosen if chosen else compare(leaf, source_leaf, lane))
                         if chosen:
-                            hits += 1
                             credit(offset, chosen, source_leaf * LEAF + lane)
                         while chosen and found < len(pairs):
                             pairs[found, 0] = targets.order[leaf * LEAF + lowest_bit(chosen)]
@@ -143,7 +150,6 @@ def traversal(penalty: Penalty) -> Any:
                             chosen &= chosen - 1
                             found += 1
                         found += count_bits(chosen)
-                    is_sparse = 2 * hits <= candidates  # Or else screening the next leaf would hardly pay.
         return found
 
     # Numba names a cache file after the function, and does not notice when a penalty is edited.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rsdb.kernels import blocks
-from rsdb.kernels.search import FEWEST_FOR_KERNEL, NO_PAIRS, Cloud, search
+from rsdb.kernels.search import FEWEST_FOR_KERNEL, NO_PAIRS, Cloud, ranked, search
 from rsdb.kernels.tally import Tally, distinct_sorted
 from rsdb.maintenance.delta import Delta
 from rsdb.state import granules
@@ -129,6 +129,8 @@ class _Search:
         self.rule, self.points = space.rule, space.comparable(everything.points)
         self.stored, self.signed, self.members = stored, signed, members
         self.alive, self.moved = members.occupied(), signed.occupied()
+        if self.rule.is_ordinal and len(self.moved) >= FEWEST_FOR_KERNEL:
+            self.points = ranked(self.points)
         self.room = store.definition.max_stored_pairs if totals.stores_memberships else 0
         is_new = self.alive >= stored
         # A recount takes `alive` comparisons per granule; an update takes `moved`.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from rsdb.kernels import search
+from rsdb.kernels import search, threads
 from rsdb.kernels.compiler import kernel, ready
 from rsdb.kernels.lanes import WIDTH, add_where, bits, larger, lesser, load, lowest_bit, zeros
 from rsdb.kernels.rule import Penalty, or_zero
@@ -60,10 +60,10 @@ def count(penalty: Penalty, plan: Plan, targets: Cases, sources: Cases, bands: n
         return sums
 
     work, leaves = len(targets) * len(sources) * (len(used) + 1), len(xs.points)
-    step = -(-leaves // max(min(8 * search.THREADS, work // _LEAST_WORK_PER_TASK), work // _WORK_PER_TASK, 1))
+    step = -(-leaves // max(min(8 * threads.COUNT, work // _LEAST_WORK_PER_TASK), work // _WORK_PER_TASK, 1))
     shares = [range(first, min(first + step, leaves)) for first in range(0, leaves, step)]
     tasks = [(cone, share) for cone in range(len(bands)) for share in shares]
-    for (cone, share), sums in zip(tasks, search.in_threads(run, tasks), strict=True):
+    for (cone, share), sums in zip(tasks, threads.in_threads(run, tasks), strict=True):
         rows = xs.order[share.start * WIDTH : share.stop * WIDTH]
         counts[:, cone][..., rows] = sums.transpose(1, 2, 0, 3).reshape(variants, width, -1)[..., : len(rows)]
 
