@@ -66,17 +66,19 @@ class Transactions(Turns):
         """Commit the block whole or not at all. Inside an open transaction, join that one."""
         with self.turn():
             joined = self.current
-            writes = (joined or self.begin(for_user)).writes
-        try:
-            yield
-        except BaseException as error:
+        writes = joined.writes if joined else 0
+        try:  # From before BEGIN to after COMMIT, so that Ctrl-C at any moment leaves nothing open.
             if not joined:
-                self.rollback()
-            elif joined.writes != writes:
+                self.begin(for_user)
+            yield
+            if not joined:
+                self.commit()
+        except BaseException as error:
+            if joined and joined.writes != writes:
                 self._abort(joined, error)
+            elif not joined and self._writer is threading.current_thread():
+                self.rollback()
             raise
-        if not joined:
-            self.commit()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -112,12 +114,12 @@ class Transactions(Turns):
             try:
                 self.connection.execute(typed or "BEGIN")
                 number = self._transaction_id() if for_user or typed else None
+                transaction = Transaction(number, is_callers=self.is_lent and bool(typed), is_typed=bool(typed))
+                self._line.transaction = transaction
+                self._writer = None if transaction.is_callers else threading.current_thread()
             except BaseException:  # Ctrl-C, which must not leave it open.
                 self.rollback()
                 raise
-            transaction = Transaction(number, is_callers=self.is_lent and bool(typed), is_typed=bool(typed))
-            self._line.transaction = transaction
-            self._writer = None if transaction.is_callers else threading.current_thread()
             return transaction
 
     def commit(self) -> None:
