@@ -204,3 +204,13 @@ sys.exit(str({"pandas", "rich", "openpyxl", "pyarrow.compute"} & set(sys.modules
 """
     path = db.file("id,x,day,c\n1,0.5,2024-01-02,a\n")
     assert subprocess.run([sys.executable, "-c", script, path], capture_output=True).stderr == b"set()\n"
+
+
+@pytest.mark.parametrize("rows", [1, 1500])
+def test_a_cell_reads_the_same_in_a_small_and_a_large_file(db, rows):
+    db.create("x DOUBLE, seen TIMESTAMP")
+    start = "x,seen\n" + "1.5,2024-01-02 03:00\n" * rows
+    assert db.conform(db.file(start + "-nan,2024-01-02\n"))["x"].null_count == 1
+    for line in ("nan(1),2024-01-02\n", "1,2024-01-02 03\n"):
+        with pytest.raises(rsdb.Error, match=f"Line {rows + 2} of"):
+            db.conform(db.file(start + line))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rsdb.rows.notation import Misfit, Notation
+from rsdb.rows.notation import MOMENT, Misfit, Notation
 from rsdb.rows.source import Values
 from rsdb.rows.values import INTEGER_RANGES, SECOND_DIGITS, ZONED, Holder, as_text, holder, plain
 from rsdb.storage import arrow
@@ -127,9 +127,16 @@ def _cast(values: pa.Array, sql_type: str, held: Holder, notation: Notation) -> 
         return values.cast(pa.date32()) if is_text(values) or pa.types.is_date32(kind) else None
     if sql_type in SECOND_DIGITS:
         zone = "UTC" if sql_type in (ZONED, "TIMESTAMPTZ_NS") else None
-        if is_text(values) or (pa.types.is_timestamp(kind) and bool(kind.tz) == bool(zone)):
+        if _are_moments(values) or (pa.types.is_timestamp(kind) and bool(kind.tz) == bool(zone)):
             return values.cast(pa.timestamp(_UNITS[SECOND_DIGITS[sql_type]], zone))
     return None
+
+
+def _are_moments(values: pa.Array) -> bool:
+    """Arrow's cast would also take a bare hour, as in `2024-01-02 03`."""
+    import pyarrow.compute as pc
+
+    return is_text(values) and not pc.match_substring_regex(values, f"^{MOMENT}$").false_count
 
 
 def _cast_numbers(values: pa.Array, sql_type: str, notation: Notation) -> pa.Array | None:
@@ -159,10 +166,8 @@ def _cast_numbers(values: pa.Array, sql_type: str, notation: Notation) -> pa.Arr
     if values.type == pa.float32():
         return values
     doubles = values.cast(pa.float64())
-    if was_text:
-        doubles = _without(doubles, pc.is_nan(doubles))
-        if (pc.max(pc.abs(doubles)).as_py() or 0) >= 2**53:
-            return None
+    if was_text and (pc.is_nan(doubles).true_count or (pc.max(pc.abs(doubles)).as_py() or 0) >= 2**53):
+        return None
     if sql_type == "DOUBLE":
         return doubles
     singles = doubles.cast(pa.float32())

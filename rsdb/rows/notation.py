@@ -10,13 +10,14 @@ from rsdb.rows.options import ReadOptions, flag
 
 MARKERS = frozenset({"?", "*", "NA"})
 # Among numbers or dates these can only mean "missing". In a text column they may be values.
-_NOT_A_NUMBER = frozenset({"", "nan", "NaN", "NAN", "NaT"})
+_NOT_A_NUMBER = frozenset({"", "nan", "-nan", "NaN", "Nan", "NAN", "NaT"})
 _NOT_AVAILABLE = frozenset({"N/A", "n/a", "#N/A", "na", "<NA>", "null", "NULL"})
 
 # The patterns serve Python's engine and Arrow's alike.
 DATE = r"[0-9]{4}(?:-[0-9]{1,2}-[0-9]{1,2}|/[0-9]{1,2}/[0-9]{1,2})"
 CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?"
 ZONE = r" ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)"
+MOMENT = f"({DATE})(?:[ T]({CLOCK})({ZONE})?)?"
 _SPACERS = "'\u00a0\u202f"
 _OTHER = {".": ",", ",": "."}
 

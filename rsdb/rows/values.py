@@ -12,7 +12,7 @@ from uuid import UUID
 
 import numpy as np
 
-from rsdb.rows.notation import CLOCK, DATE, ZONE, Misfit, Notation
+from rsdb.rows.notation import CLOCK, MOMENT, Misfit, Notation
 from rsdb.rows.options import flag
 
 _BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
@@ -22,7 +22,7 @@ ZONED = "TIMESTAMP WITH TIME ZONE"
 SECOND_DIGITS = {"TIMESTAMP_S": 0, "TIMESTAMP_MS": 3, "TIMESTAMP": 6, "TIMESTAMP_NS": 9, ZONED: 6}
 SECOND_DIGITS |= {"TIMESTAMPTZ_NS": 9}
 
-_MOMENT = re.compile(f"({DATE})(?:[ T]({CLOCK})({ZONE})?)?")
+_MOMENT = re.compile(MOMENT)
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"], False)
 _INEXACT = "would be rounded"
 
