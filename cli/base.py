@@ -88,6 +88,8 @@ def _flattened(function: Command) -> Command:
     groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
     for name, parameter in own.items():
         for member in inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]:
+            if name in groups and member.name in own.keys() - groups.keys():
+                raise TypeError(f'In {function.__name__}, "{member.name}" is a parameter and a field of "{name}".')
             parameters.setdefault(member.name, member.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 
     def run(**given: Any) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 import duckdb
 import pytest
 from commands import loan_lines, make_loans, run, table
+from rsdb.cli import base
 from rsdb.cli.base import COMMANDS
-from rsdb.cli.options import Reading
+from rsdb.cli.options import Output, Reading
 
 import rsdb
 from rsdb import Dominance, Equivalence, Neighborhood, Thresholds, Tolerance, Window
@@ -288,6 +289,13 @@ def test_a_refusal_is_one_message_and_changes_nothing(line):
 )
 def test_wrong_usage_exits_with_2(line):
     assert run(line, status=2).out == ""
+
+
+def test_a_parameter_cannot_hide_behind_a_shared_flag():
+    def export(output: Output, format: str): ...
+
+    with pytest.raises(TypeError, match='"format" is a parameter and a field of "output"'):
+        base._flattened(export)
 
 
 def test_a_message_cannot_steer_the_terminal():
