@@ -1,5 +1,6 @@
 """Each command gives what its Python call gives, and fails with one message and the right status."""
 
+import json
 import shutil
 from contextlib import chdir
 from dataclasses import fields
@@ -318,6 +319,20 @@ def test_a_bad_row_ends_a_stream_and_earlier_batches_stay(bad, named):
     assert "2 rows went in" in message
     assert keys() - set(range(201)) == {901, 902}
     assert duckdb.sql("SELECT list(id) FROM 'out.json'").fetchall() == [([901, 901, 902, 902],)]
+
+
+@pytest.mark.parametrize("command", ["stream db loans", "predict db loans -", "decide db loans -"])
+def test_piped_rows_are_checked_against_the_tables_values(command):
+    run("""sql db "UPDATE loans SET purpose = 'NA' WHERE id = 1" """)
+    for old, new, remedy in [("rent", "Rent", "--allow-similar"), ("car", "NA", "--missing")]:
+        assert remedy in run(command, loan_lines(901).replace(old, new), status=1).err
+    run(f"{command} --allow-similar --missing ?", loan_lines(901).replace("rent,car", "Rent,NA"))
+
+
+def test_a_streamed_json_line_may_omit_what_earlier_ones_had():
+    row = rsdb.datasets.loans(1, first_id=901).to_pylist()[0]
+    run("stream db loans --batch-size 1", f'{json.dumps(row)}\n{{"id": 902}}\n')
+    assert table("sql db 'SELECT income FROM loans WHERE id = 902'") == [(None,)]
 
 
 def test_demo_leaves_a_database_that_verifies():

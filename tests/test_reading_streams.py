@@ -28,7 +28,7 @@ def pipe(monkeypatch):
 
 
 def keys(batch):
-    return batch["id"].to_pylist()
+    return batch.rows["id"].to_pylist()
 
 
 @pytest.mark.parametrize("format", LINES)

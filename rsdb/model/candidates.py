@@ -28,7 +28,10 @@ def read(store: Store, table: Table, rows: Any, options: reader.ReadOptions) -> 
     """A number may be one that its column could not hold, such as 2.5 for an integer, unless it is a code."""
     definition, session = store.definition, store.session
     key, required = definition.key, [column.name for column in definition.columns]
-    given = reader.conform(session, rows, table, required=required, wanted=[key.name, *required], options=options)
+    wanted, texts = [key.name, *required], {column.name: () for column in definition.columns if column.nominal}
+    given = reader.conform(
+        session, rows, table, required=required, wanted=wanted, options=options, check_spelling=texts
+    )
     has_key = key.name in given.column_names
     loose = {f.name for f in given.schema if pa.types.is_float64(f.type) and table.column(f.name).type != "DOUBLE"}
     if codes := sorted(loose & {key.name, *_compared_by_digits(store)}):

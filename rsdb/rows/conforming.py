@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from rsdb.errors import Error
 from rsdb.rows import columns, fitting, formats, spelling
-from rsdb.rows.options import DEFAULTS, ReadOptions, flag
-from rsdb.rows.source import Chunk, Source, is_file
+from rsdb.rows.options import DEFAULTS, ReadOptions
+from rsdb.rows.source import Batch, is_file
 from rsdb.storage.session import Session
-from rsdb.storage.tables import Column, Table
+from rsdb.storage.tables import Table
 
 
 def conform(
@@ -29,37 +29,24 @@ def conform(
     and a numeric column with a value that its type cannot hold comes as DOUBLE. `check_spelling` names the
     columns to check against the table's spellings, each with values that the table is known to have.
     """
-    parts = []
+    parts, is_strict = [], is_file(rows) or isinstance(rows, Batch)
+    if isinstance(rows, Batch):
+        spelling.check_markers(session, table, rows.name, rows.markers)
+        fitting.match_names(rows.rows.column_names, table, rows.name, required)
+        rows = rows.rows
     with formats.opened(session, rows, options, table, list(wanted or ())) as source:
         for chunk in source.chunks():
             if chunk.size or chunk.columns:
                 matched = fitting.match_names(chunk.columns, table, source.name, required, wanted)
                 if not matched:
                     raise Error(f'The columns of {source.name} are none of those needed from "{table.name}".')
-                _check_markers(session, table, source, chunk, matched)
+                markers = spelling.guessed_markers(chunk, matched, source.notation)
+                spelling.check_markers(session, table, source.name, markers)
                 parts.append(fitting.fit_chunk(chunk, matched, table, source.notation, loose=bool(wanted)))
     if not parts:
         names = [c.name for c in table.columns if wanted is None or c.name in wanted]
         return pa.Table.from_arrays([columns.build([])] * len(names), names)
     result = fitting.concatenated(parts)
     if check_spelling and not options.allow_similar:
-        spelling.check_spelling(session, table, result, check_spelling, strict=is_file(rows))
+        spelling.check_spelling(session, table, result, check_spelling, strict=is_strict)
     return result
-
-
-def _check_markers(session: Session, table: Table, source: Source, chunk: Chunk, matched: dict[str, Column]) -> None:
-    """Refuse to take "NA" for missing in a column where the table has it as a value."""
-    markers = source.notation.markers
-    if not markers or source.notation.options.missing is not None:
-        return
-    for name, column in matched.items():
-        if column.type.startswith(("VARCHAR", "ENUM")):
-            values = chunk.columns[name]
-            texts = values.unique().to_pylist() if isinstance(values, pa.Array) else values
-            for marker in sorted(markers.intersection(texts)):
-                if spelling.has_value(session, table, column.name, marker):
-                    raise Error(
-                        f'In {source.name}, "{marker}" may mean missing, but column "{column.name}" of table '
-                        f'"{table.name}" has it as a value.\nSay what means missing, as in '
-                        f"{flag('missing', sorted(markers - {marker}))}."
-                    )

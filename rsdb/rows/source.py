@@ -35,6 +35,18 @@ class Source:
     declared: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a stream, fitted to their table. What takes the database to check is left to `conform`."""
+
+    name: str
+    rows: pa.Table
+    markers: Sequence[tuple[str, str]]  # Each text column with a text, such as "NA", that was taken for missing.
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
 def is_file(rows: object) -> bool:
     """Whether the rows are given as a path, or as `-` for standard input."""
     return isinstance(rows, str | os.PathLike)

@@ -1,22 +1,42 @@
-"""Catches a value that is spelt a little differently from one that the table has."""
+"""Catches a text that would be misread, given the values that the table has."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
 
 from rsdb.errors import Error
+from rsdb.rows.notation import MARKERS, Notation
 from rsdb.rows.options import flag
-from rsdb.rows.source import note, shown
+from rsdb.rows.source import Chunk, note, shown
 from rsdb.storage import arrow, quoting
 from rsdb.storage.session import Session
-from rsdb.storage.tables import Table
+from rsdb.storage.tables import Column, Table
 
 _FIRST_ROWS = 2048
 _FEW = 8  # So many values are cheaper to look up one by one, since each search stops at its first hit.
 
 
-def has_value(session: Session, table: Table, column: str, value: str) -> bool:
-    return bool(session.rows("rows/has_value", table=table.sql, column=quoting.name(column), value=value))
+def guessed_markers(chunk: Chunk, matched: Mapping[str, Column], notation: Notation) -> list[tuple[str, str]]:
+    """Each text column with a text that means missing only by default."""
+    if not notation.markers or notation.options.missing is not None:
+        return []
+    found = []
+    for name, column in matched.items():
+        if column.type.startswith(("VARCHAR", "ENUM")):
+            values = chunk.columns[name]
+            texts = values.unique().to_pylist() if isinstance(values, pa.Array) else values
+            found += [(column.name, marker) for marker in sorted(notation.markers.intersection(texts))]
+    return found
+
+
+def check_markers(session: Session, table: Table, source: str, markers: Iterable[tuple[str, str]]) -> None:
+    """Refuse to take "NA" for missing in a column where the table has it as a value."""
+    for column, marker in markers:
+        if _has_value(session, table, column, marker):
+            raise Error(
+                f'In {source}, "{marker}" may mean missing, but column "{column}" of table "{table.name}" has it '
+                f"as a value.\nSay what means missing, as in {flag('missing', sorted(MARKERS - {marker}))}."
+            )
 
 
 def check_spelling(
@@ -29,8 +49,8 @@ def check_spelling(
     columns = (c for c in known if c in rows.column_names and table.column(c).type.startswith("VARCHAR"))
     doubtful = {column: texts for column in columns if (texts := _distinct(rows[column]) - {*known[column]})}
     if len(doubtful) > 1:  # One look at the first rows settles the common values of every column.
-        names = quoting.joined(map(quoting.name, doubtful))
-        first = session.arrow("rows/first_values", columns=names, table=table.sql, rows=_FIRST_ROWS)
+        names, count = quoting.joined(map(quoting.name, doubtful)), min(_FIRST_ROWS, 128 * len(rows))
+        first = session.arrow("rows/first_values", columns=names, table=table.sql, rows=count)
         doubtful = {column: texts - _distinct(first[column]) for column, texts in doubtful.items()}
     for column, texts in doubtful.items():
         _check_column(session, table, column, sorted(texts), strict)
@@ -41,9 +61,13 @@ def _distinct(values: pa.ChunkedArray) -> set[str]:
     return {value for value in set(few.to_pylist()) if isinstance(value, str)}
 
 
+def _has_value(session: Session, table: Table, column: str, value: str) -> bool:
+    return bool(session.rows("rows/has_value", table=table.sql, column=quoting.name(column), value=value))
+
+
 def _check_column(session: Session, table: Table, column: str, texts: list[str], strict: bool) -> None:
     if len(texts) <= _FEW:
-        texts = [text for text in texts if not has_value(session, table, column, text)]
+        texts = [text for text in texts if not _has_value(session, table, column, text)]
     if not texts:
         return
     given = arrow.table(value=arrow.from_texts(texts))

@@ -13,10 +13,11 @@ from contextlib import closing, suppress
 import pyarrow as pa
 
 from rsdb.errors import Error
-from rsdb.rows import delimited, fitting, formats, json_text
+from rsdb.rows import delimited, fitting, formats, json_text, spelling
 from rsdb.rows.files import File
 from rsdb.rows.layout import find_layout
 from rsdb.rows.options import DEFAULTS, ReadOptions
+from rsdb.rows.source import Batch
 from rsdb.storage.tables import Table
 
 _READ = 1 << 20
@@ -26,8 +27,8 @@ _POLL_SECONDS = 0.1
 
 def batches(
     source: str | os.PathLike[str], table: Table, *, size: int, wait: float, options: ReadOptions = DEFAULTS
-) -> Iterator[pa.Table]:
-    """Conformed rows of CSV or JSON Lines: at most `size` at a time, `wait` seconds after the first at most.
+) -> Iterator[Batch]:
+    """Rows of CSV or JSON Lines: at most `size` at a time, `wait` seconds after the first at most.
 
     A bad line raises once the batches before its own were yielded. On Ctrl-C while it waits, the
     rows that have arrived are yielded, and then the interrupt is raised.
@@ -51,7 +52,7 @@ def batches(
             parser, notation = delimited.Parser(file.name, layout, line=layout.start + 1), layout.notation
         else:
             parser, notation = json_text.Parser(file.name, table), json_text.notation(options)
-        is_last = False
+        is_last, seen = False, set[str]()
         while not is_last:
             lines.gather(size, wait)
             text = lines.take(size)
@@ -59,7 +60,11 @@ def batches(
             chunk = parser.parse(text, is_last and not lines.failure)
             if chunk.size:
                 matched = fitting.match_names(chunk.columns, table, file.name)
-                yield fitting.fit_chunk(chunk, matched, table, notation)
+                rows = fitting.fit_chunk(chunk, matched, table, notation)
+                seen.update(name for name in rows.column_names if not table.column(name).has_default)
+                for name in sorted(seen.difference(rows.column_names)):  # A JSON line may omit what others have.
+                    rows = rows.append_column(name, pa.nulls(len(rows)))
+                yield Batch(file.name, rows, spelling.guessed_markers(chunk, matched, notation))
         lines.raise_any_failure()
 
 
