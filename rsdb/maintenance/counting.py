@@ -1,7 +1,7 @@
-"""What a delta does to the counts: which granules it reaches, and their neighbours afterwards."""
+"""From a delta to a step: which granules it reaches, and their neighbours afterwards."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,50 +9,10 @@ from rsdb.kernels import blocks
 from rsdb.kernels.search import FEWEST_FOR_KERNEL, NO_PAIRS, Cloud, ranked, search
 from rsdb.kernels.tally import Tally, distinct_sorted
 from rsdb.maintenance.delta import Delta
+from rsdb.maintenance.step import Counts, Step
 from rsdb.state import granules
 from rsdb.state.granules import Granules
 from rsdb.state.store import Store
-
-
-@dataclass(frozen=True)
-class Counts:
-    """By class: the members of some granules, and their neighbours in each cone."""
-
-    members: Tally
-    cones: tuple[Tally, ...]
-
-    def pairs(self, height: int) -> int:
-        """The related pairs of objects that start in these granules."""
-        return int(self.members.totals(height) @ self.cones[0].totals(height))
-
-
-@dataclass(frozen=True)
-class Step:
-    """The granules within reach of a delta, before and after it. All indexes are rows of `granules`."""
-
-    granules: Granules  # The first `stored` were read from the database; the others are new.
-    stored: int
-    leaving: np.ndarray  # The granule of each old image,
-    entering: np.ndarray  # and of each new one.
-    delta: Tally
-    before: Counts
-    after: Counts
-    new_pairs: np.ndarray | None  # The memberships that involve a new granule, if they are to be stored.
-    write_order: np.ndarray  # The new granules, near ones together, which keeps the min-max index sharp.
-
-    @cached_property
-    def alive(self) -> np.ndarray:
-        return self.after.members.totals(len(self.granules)) > 0
-
-    @cached_property
-    def touched(self) -> np.ndarray:
-        """Whether each granule's counts or members differ."""
-        touched = np.arange(len(self.granules)) >= self.stored
-        if self.stored:
-            touched[self.delta.occupied()] = True
-            for before, after in zip(self.before.cones, self.after.cones, strict=True):
-                touched[(after - before).occupied()] = True
-        return touched
 
 
 def count(store: Store, delta: Delta) -> Step:
@@ -60,31 +20,26 @@ def count(store: Store, delta: Delta) -> Step:
     arriving, group = granules.of_points(points)
     known, stored_pairs = _within_reach(store, delta, distinct_sorted(left_ids), arriving)
     everything, rows = known.including(arriving)
+    new_ids = store.totals.last_granule + 1 + np.arange(len(everything) - len(known))
+    everything = replace(everything, ids=np.concatenate([known.ids, new_ids]))
     leaving, entering = known.rows_of(left_ids), rows[group]
     signed = Tally.of(entering, places) - Tally.of(leaving, left_places)
-
     before = Counts(*granules.read_counts(store, known, delta.classes_before))
     members = before.members + signed
-    new_pairs, write_order = NO_PAIRS, np.arange(len(known), len(everything))
-    cones: tuple[Tally, ...]
+
+    def step(cones: Iterable[Tally], new_pairs: np.ndarray | None = NO_PAIRS) -> Step:
+        return Step(everything, len(known), leaving, entering, signed, before, Counts(members, tuple(cones)), new_pairs)
+
     if store.definition.relation.partitions:
-        cones = (members,)
-    elif stored_pairs is not None:
+        return step([members])
+    if stored_pairs is not None:
         changes = (signed.across(known.rows_of(pairs.ravel()).reshape(-1, 2)) for pairs in stored_pairs)
         alive = members.totals(len(known)) > 0
-        sums = (cone + change for cone, change in zip(before.cones, changes, strict=True))
-        cones = tuple(cone.only(alive) for cone in sums)
-    else:
-        searched = _Search(store, everything, len(known), signed, members)
-        cones = tuple(searched.cone(number, cone) for number, cone in enumerate(before.cones))
-        new_pairs, write_order = searched.new_pairs(), searched.write_order  # type: ignore[assignment]
-
-    ids = everything.ids.copy()
-    ids[write_order] = store.totals.last_granule + 1 + np.arange(len(write_order))
-    after = Counts(members, cones)
-    return Step(
-        replace(everything, ids=ids), len(known), leaving, entering, signed, before, after, new_pairs, write_order
-    )
+        return step((cone + change).only(alive) for cone, change in zip(before.cones, changes, strict=True))
+    searched = _Search(store, everything, len(known), signed, members)
+    cones = [searched.cone(number, cone) for number, cone in enumerate(before.cones)]
+    # Near granules are stored together, which keeps DuckDB's min-max indexes sharp.
+    return step(cones, searched.new_pairs()).with_new_in_order(searched.spatial_order)
 
 
 def _within_reach(
@@ -136,7 +91,7 @@ class _Search:
         # A recount takes `alive` comparisons per granule; an update takes `moved`.
         recount = stored == totals.granules and len(self.alive) < len(self.moved)
         self.counted = np.flatnonzero(is_new | recount)  # Indexes into `alive`.
-        self.write_order = self.alive[is_new]
+        self.spatial_order = self.alive[is_new]
         self._pairs: list[np.ndarray | None] = []
 
     def cone(self, cone: int, before: Tally) -> Tally:
@@ -147,7 +102,7 @@ class _Search:
         pairs = found.pairs
         self._pairs.append(None if pairs is None else np.column_stack([counted[pairs[:, 0]], self.alive[pairs[:, 1]]]))
         order = counted[targets.spatial_order]
-        self.write_order = order[order >= self.stored]
+        self.spatial_order = order[order >= self.stored]
         if len(counted) == len(self.alive):
             return found.sums.spread(counted)
         change = search(self.rule, cloud, Cloud(placed[self.moved]), self.signed.take(self.moved)).sums

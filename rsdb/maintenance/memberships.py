@@ -4,7 +4,7 @@ import numpy as np
 
 from rsdb.kernels.search import Cloud, search
 from rsdb.kernels.tally import EMPTY
-from rsdb.maintenance.counting import Step
+from rsdb.maintenance.step import Step
 from rsdb.state import granules, views
 from rsdb.state.store import Store
 

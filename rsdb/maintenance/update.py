@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsdb.maintenance import counting, detection, feed, memberships
-from rsdb.maintenance.counting import Step
 from rsdb.maintenance.delta import ABSENT, Delta
+from rsdb.maintenance.step import Step
 from rsdb.state import granules, labels
 from rsdb.state.regions import Regions
 from rsdb.state.store import Store
@@ -30,10 +30,7 @@ def apply(store: Store, delta: Delta) -> Outcome:
         return Outcome()
     step = counting.count(store, delta)
     granule_rows = rows_after(delta, step)
-    same = (delta.old_granules == np.append(step.granules.ids, 0)[granule_rows]) & (
-        delta.old_places == delta.new_places
-    )
-    if len(delta.evicted_keys) or not (same | (~delta.enters & (delta.old_granules == 0))).all():
+    if _changes_objects(delta, np.append(step.granules.ids, 0)[granule_rows]):
         store.version += 1
         feed.prune(store)
     before, after = regions_around(store, delta, step)
@@ -41,9 +38,10 @@ def apply(store: Store, delta: Delta) -> Outcome:
     _remove_objects(store, delta)  # The objects that remain are those whose rows did not change.
     stayed = step.touched & step.alive & (np.arange(len(step.granules)) < step.stored)
     feed.record_granules(store, step.granules.ids, stayed, step.before.members, before, after)
-    both = np.flatnonzero((delta.old_granules > 0) & delta.enters)
-    was = feed.Side(before, step.granules.rows_of(delta.old_granules[both]), delta.old_places[both] > 0)
-    feed.record_objects(store, delta.keys, both, was, feed.Side(after, granule_rows[both], delta.new_places[both] > 0))
+    if len(both := np.flatnonzero((delta.old_granules > 0) & delta.enters)):
+        was = feed.Side(before, step.granules.rows_of(delta.old_granules[both]), delta.old_places[both] > 0)
+        now = feed.Side(after, granule_rows[both], delta.new_places[both] > 0)
+        feed.record_objects(store, delta.keys, both, was, now)
     write(store, delta, step, before, after)
     return outcome(delta)
 
@@ -55,8 +53,8 @@ def write(store: Store, delta: Delta, step: Step, before: Regions, after: Region
     touched = step.touched | (targets_changed and len(after.cones) == 2)
     vanished = ids[~step.alive]
     granules.remove(store, "granules", vanished)
-    if len(step.write_order):
-        granules.write(store, step.granules.take(step.write_order))
+    if new := len(ids) - step.stored:
+        granules.write(store, step.granules.take(np.arange(step.stored, len(ids))))
     labels.write_counts(store, ids, touched, step.after.members, before, after, delta.classes_after)
     if targets_changed:
         labels.write_targets(store, after, delta.classes_after)
@@ -65,8 +63,8 @@ def write(store: Store, delta: Delta, step: Step, before: Regions, after: Region
     totals, height = store.totals, len(ids)
     totals.rows += int(np.count_nonzero(delta.new_hashes != ABSENT) - np.count_nonzero(delta.old_hashes != ABSENT))
     totals.objects += len(step.entering) - len(step.leaving)
-    totals.granules += len(step.write_order) - len(vanished)
-    totals.last_granule += len(step.write_order)
+    totals.granules += new - len(vanished)
+    totals.last_granule += new
     totals.pairs += step.after.pairs(height) - step.before.pairs(height)
     totals.classes = delta.classes_after.to_keep()
     store.checksum += detection.exact_sum(delta.new_hashes) - detection.exact_sum(delta.old_hashes)
@@ -93,8 +91,14 @@ def rows_after(delta: Delta, step: Step) -> np.ndarray:
 
 def outcome(delta: Delta) -> Outcome:
     was, now = delta.old_hashes != ABSENT, delta.new_hashes != ABSENT
-    masks = now & ~was, now & was & (delta.old_hashes != delta.new_hashes), was & ~now
-    return Outcome(*(int(mask.sum()) for mask in masks), evicted=len(delta.evicted_keys))  # type: ignore[misc]
+    inserted, updated, deleted = now & ~was, now & was & (delta.old_hashes != delta.new_hashes), was & ~now
+    return Outcome(int(inserted.sum()), int(updated.sum()), int(deleted.sum()), len(delta.evicted_keys))
+
+
+def _changes_objects(delta: Delta, new_granules: np.ndarray) -> bool:
+    """Not so if rows came or went only outside the window, or changed in nothing that tells them apart."""
+    relabelled = delta.enters & (delta.old_places != delta.new_places)
+    return bool(len(delta.evicted_keys) or (relabelled | (delta.old_granules != new_granules)).any())
 
 
 def _remove_objects(store: Store, delta: Delta) -> None:

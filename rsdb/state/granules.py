@@ -19,7 +19,7 @@ from rsdb.storage.session import frame
 _EVERY = Sql("true")
 _GRANULES_PER_BOX = 5_000  # Planning one more box costs about as much as reading this many granules.
 _MOST_BOXES = 32
-_MOST_LISTED = 4  # So few values are quicker to plan as constants than as a join.
+_MOST_LISTED = 40  # So few values go as constants, by each of which the min-max index can skip.
 _WORTH_A_FILTER = 3  # To read a third of the granules, it is as quick to read them all.
 _PACKINGS = (np.uint8, np.float32, np.float64)
 
@@ -162,10 +162,15 @@ def write_memberships(store: Store, pairs: np.ndarray) -> None:
         append(store.session, store.table("memberships"), rows)
 
 
+def listed(column: str, values: np.ndarray) -> Sql | None:
+    """The condition that the column has one of the values, unless they are too many to write out."""
+    return Sql(f"{column} IN ({joined(map(str, values.tolist()))})") if len(values) <= _MOST_LISTED else None
+
+
 def _among(column: str, values: np.ndarray) -> dict[str, Any]:
     """The parts of a step whose `$where` is that the column has one of the values."""
-    if len(values) <= _MOST_LISTED:
-        return {"where": Sql(f"{column} IN ({joined(map(str, values.tolist()))})")}
+    if where := listed(column, values):
+        return {"where": where}
     return {"where": Sql(f"{column} IN (FROM {frame('among')})"), "among": arrow.table(value=values)}
 
 

@@ -10,7 +10,7 @@ from rsdb.state.regions import Regions, every
 from rsdb.state.store import Store
 from rsdb.storage import arrow
 from rsdb.storage.appending import append
-from rsdb.storage.quoting import joined, literal
+from rsdb.storage.quoting import Sql, joined, literal
 
 _COUNTS = ("members", "neighbors", "support", "size")
 _MOST_MERGED = 5_000  # Deleting and inserting more rows is quicker than updating them.
@@ -33,7 +33,8 @@ def write_counts(
             nothing = np.zeros(len(gone))
             rows = pa.concat_tables([rows, _rows(ids, gone, cone, classes, *[nothing] * 3, nothing + _GONE, nothing)])
     if len(rows):
-        store.session.run("state/merge_counts", counts=store.table("counts"), rows=rows)
+        near = granules.listed("stored.granule", ids[chosen]) or Sql("true")
+        store.session.run("state/merge_counts", counts=store.table("counts"), rows=rows, near=near)
 
 
 def counts_table(ids: np.ndarray, chosen: np.ndarray, members: Tally, regions: Regions, classes: Classes) -> pa.Table:
