@@ -259,3 +259,11 @@ def test_a_view_that_changes_as_it_is_read_is_refused(job):
     job.execute("CREATE VIEW v AS SELECT id, x + random() AS x, class FROM t")
     with pytest.raises(rsdb.Error, match="read again"):
         watch(job, "v")
+
+
+def test_a_stream_counts_rows_that_another_connection_has_just_written(db):
+    db.execute("CREATE TABLE s AS SELECT 1 AS id, 'a' AS x, 'yes' AS class")
+    model = db.create_model("s", "class", relation=rsdb.Equivalence())
+    model.insert([{"id": 2, "x": "a", "class": "yes"}])
+    db._session.connection.cursor().execute("INSERT INTO s VALUES (3, 'a', 'yes')")
+    assert model.stream([{"id": 4, "x": "a", "class": "yes"}]).fetchall() == [(4, "yes", "POS", 1.0, 4, 4)]

@@ -56,8 +56,9 @@ class Writer:
         return self._insert(self._conform_whole(rows, options), None)
 
     def stream(self, rows: Any, options: ReadOptions) -> pa.Table:
-        """Insert, and return each row's regions as of its arrival."""
-        self._catch_up()
+        """Insert, and return each row's regions as of its arrival. That is a read, so the model must be fresh."""
+        self.triggers.catch_up(self.store)
+        self.is_behind = False
         given, found = self._conform_whole(rows, options), []
         widened = scale.widened(self.session, given, self.store.definition)
         if widened is not self.store.definition:  # Now, while the rows can still be told from the objects.
