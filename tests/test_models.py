@@ -191,3 +191,14 @@ def test_verify_finds_damage_and_rebuild_mends_it(damage):
         world.model.verify()
     world.model.rebuild()
     world.check()
+
+
+@pytest.mark.parametrize(("suffix", "padding"), [("json", 0), ("jsonl", 0), ("jsonl", 20_000)])
+def test_an_upsert_from_json_keeps_what_each_row_omits(db, tmp_path, suffix, padding):
+    model = model_on(db, [1, 2, 3], relation=Equivalence())
+    lines = ['{"id": 1, "x": 9.5}', '{"class": 7, "id": 2}', '{"id": 3, "x": null}' + " " * padding]
+    path = tmp_path / f"changes.{suffix}"
+    path.write_text(f"[{','.join(lines)}]" if suffix == "json" else "\n".join(lines))
+    model.upsert(path)
+    assert db.execute("FROM t ORDER BY id") == [(1, 9.5, 1), (2, 2, 7), (3, None, 1)]
+    assert model.upsert([]).updated == 0

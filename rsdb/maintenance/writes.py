@@ -1,7 +1,6 @@
 """Writes that know their keys, so that the triggers need scan nothing."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -68,7 +67,9 @@ class Writer:
 
     def upsert(self, rows: Any, options: ReadOptions) -> Change:
         key = self.table.column(self.store.definition.key.name).name
-        parts = self._once(lambda: [self._conform(part, [key], options) for part in _by_columns(rows)])
+        parts = self._once(lambda: self._conform(reader.conform_by_columns, rows, [key], options))
+        if not parts:
+            return self._insert(arrow.table(), None)
         keys = concatenated([arrow.table(id=part[key]) for part in parts])
         for (repeated,) in self.session.rows("writes/repeated_key", keys=keys, key_type=self.store.definition.key_type):
             raise Error(f"The rows have {key} {repeated} more than once, so it is unclear which to keep. Keep one.")
@@ -141,14 +142,14 @@ class Writer:
         definition = self.store.definition
         columns = (c for c in self.table.columns if reader.is_file(rows) or c.name in definition.watched)
         required = [c.name for c in columns if not c.has_default and c.name != definition.decision.name]
-        return self._once(lambda: self._conform(rows, required, options))
+        return self._once(lambda: self._conform(reader.conform, rows, required, options))
 
-    def _conform(self, rows: Any, required: list[str], options: ReadOptions) -> pa.Table:
+    def _conform(self, read: Callable[..., T], rows: Any, required: list[str], options: ReadOptions) -> T:
         definition = self.store.definition
         texts: dict[str, list[str]] = {column.name: [] for column in definition.columns if column.nominal}
         if definition.decision.nominal:
             texts[definition.decision.name] = [each.text for each in self.store.totals.classes]
-        return reader.conform(self.session, rows, self.table, required=required, options=options, check_spelling=texts)
+        return read(self.session, rows, self.table, required=required, options=options, check_spelling=texts)
 
     def _insert(self, given: pa.Table, preview: Callable[[Delta], None] | None) -> Change:
         if len(given) == 0:
@@ -194,18 +195,6 @@ class Writer:
             else:
                 triggers.follow(store, keys if shares_keys else None, appended=is_insert)
         return change
-
-
-def _by_columns(rows: Any) -> list[Any]:
-    """Dicts in groups that name the same columns, since a column that one of them omits must be kept."""
-    if isinstance(rows, Iterator) and not hasattr(rows, "read"):
-        rows = list(rows)
-    if not (isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows)):
-        return [rows]
-    groups = defaultdict(list)
-    for row in rows:
-        groups[frozenset(row)].append(row)
-    return list(groups.values())
 
 
 def key_table(store: Store, table: tables.Table, keys: Any) -> pa.Table:

@@ -4,10 +4,10 @@
 and `fitting` brings each chunk to a table's names and types, exactly or not at all.
 """
 
-from rsdb.rows.conforming import conform
+from rsdb.rows.conforming import conform, conform_by_columns
 from rsdb.rows.loading import load
 from rsdb.rows.options import ReadOptions
 from rsdb.rows.source import is_file
 from rsdb.rows.streaming import batches
 
-__all__ = ["ReadOptions", "batches", "conform", "is_file", "load"]
+__all__ = ["ReadOptions", "batches", "conform", "conform_by_columns", "is_file", "load"]

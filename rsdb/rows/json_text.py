@@ -62,7 +62,12 @@ class Parser:
         self.line += text.count("\n")
         if self.table and len(text) > files.FEW and (typed := _parse_typed(text, self.table)):
             columns = dict(zip(typed.column_names, map(memory.as_values, typed.columns), strict=True))
-            return Chunk(columns, len(typed), lambda row: self._parse_each(text, line).place(row))
+            return Chunk(
+                columns,
+                len(typed),
+                place=lambda row: self._parse_each(text, line).place(row),
+                named=lambda: map(json.loads, filter(str.strip, text.split("\n"))),
+            )
         return self._parse_each(text, line)
 
     def _parse_each(self, text: str, first_line: int) -> Chunk:

@@ -71,7 +71,7 @@ def from_records(records: Sequence[Any], name: str, place: Callable[[int], str])
             )
     keys = dict.fromkeys(chain.from_iterable(records))
     columns = [[record.get(key) for record in records] for key in keys]
-    return Chunk(dict(zip(distinct_names(keys, name), columns, strict=True)), len(records), place)
+    return Chunk(dict(zip(distinct_names(keys, name), columns, strict=True)), len(records), place, lambda: records)
 
 
 def _is_column(values: object) -> bool:

@@ -23,6 +23,8 @@ class Chunk:
     columns: dict[str, Values]
     size: int
     place: Callable[[int], str]
+    named: Callable[[], Iterable[Iterable[Any]]] | None = None
+    """Where each row names its own columns, those of each. The others are NULL in `columns`."""
 
 
 @dataclass(frozen=True)
