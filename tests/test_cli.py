@@ -299,6 +299,11 @@ def test_a_parameter_cannot_hide_behind_a_shared_flag():
         base._flattened(export)
 
 
+def test_upsert_without_the_added_key_points_to_insert():
+    run("create db t --from - --decision c", "x,c\n1,a\n2,b\n")
+    assert "use insert" in run("upsert db t -", "x,c\n3,a\n", status=1).err
+
+
 def test_a_message_cannot_steer_the_terminal():
     assert "\x1b" not in run("summary db '\x1b[2J'", status=1).err
 

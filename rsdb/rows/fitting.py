@@ -35,6 +35,8 @@ def match_names(
         remedy = "Rename, add or remove columns."
         if len(unknown) == len(found):
             remedy += f" If a file's first row holds values, give {flag('header', False)}."
+        elif not unknown and all(table.column(name).has_default for name in absent):
+            remedy = "Add the key, or use insert, which numbers the rows."
         raise Error(
             f'The columns of {source} do not match table "{table.name}". {" ".join(faults)}\n'
             f"The table has {listed((column.name for column in table.columns), 40)}. {remedy}"
