@@ -165,6 +165,8 @@ def test_another_spelling_is_not_silently_a_new_value(db, others):
         db.conform(path, check_spelling={"c": []})
     with pytest.warns(UserWarning, match='"not sure"'):
         db.conform([{"c": " not  sure"}], check_spelling={"c": []})
+    with pytest.warns(UserWarning, match='both "no" and "No"'):
+        db.conform({"c": ["no", "No"]}, check_spelling={"c": []})
     db.insert(path, check_spelling={"c": []}, allow_similar=True)
     assert len(db.conform(path, check_spelling={"c": []})) == others + 2
 

@@ -42,7 +42,7 @@ def check_markers(session: Session, table: Table, source: str, markers: Iterable
 def check_spelling(
     session: Session, table: Table, rows: pa.Table, known: Mapping[str, Collection[str]], *, strict: bool
 ) -> None:
-    """Refuse (if `strict`) or warn of a new value that differs from an old one only by case or spaces.
+    """Refuse (if `strict`) or warn of a new value that differs from another only by case or spaces.
 
     `known` names the columns to check, each with values that the table is known to have.
     """
@@ -71,8 +71,12 @@ def _check_column(session: Session, table: Table, column: str, texts: list[str],
     if not texts:
         return
     given = arrow.table(value=arrow.from_texts(texts))
-    for new, old in session.rows("rows/similar", table=table.sql, column=quoting.name(column), given=given):
-        found = f'Column "{column}" of table "{table.name}" has {shown(old)}, and the rows have {shown(new)}.'
+    for new, other, is_stored in session.rows(
+        "rows/similar", table=table.sql, column=quoting.name(column), given=given
+    ):
+        found = f'The rows have both {shown(other)} and {shown(new)} for column "{column}".'
+        if is_stored:
+            found = f'Column "{column}" of table "{table.name}" has {shown(other)}, and the rows have {shown(new)}.'
         accept = flag("allow_similar", True)
         if strict:
             raise Error(f"{found}\nCorrect the spelling, or give {accept} if they are different values.")

@@ -1,4 +1,4 @@
--- A given value that the table lacks, and one that it has and that reads the same.
+-- A given value that the table lacks, and another that reads the same: a stored one, if there is any.
 -- The apostrophe is the one that keeps a formula text in a CSV file.
 WITH spellings AS (
     SELECT DISTINCT encode($column) AS bytes, true AS is_stored FROM $table
@@ -7,9 +7,12 @@ WITH spellings AS (
 ), folded AS (
     SELECT decode(bytes) AS value, bool_or(is_stored) AS is_stored FROM spellings GROUP BY bytes
 )
-SELECT min(value) FILTER (NOT is_stored) AS new, min(value) FILTER (is_stored) AS old
+SELECT
+    min(value) FILTER (NOT is_stored) AS new,
+    coalesce(min(value) FILTER (is_stored), max(value)) AS other,
+    bool_or(is_stored) AS is_other_stored
 FROM folded
 GROUP BY lower(nfc_normalize(ltrim(trim(regexp_replace(value, '[\s\p{Z}]+', ' ', 'g')), '''')))
-HAVING new IS NOT NULL AND old IS NOT NULL
+HAVING new IS NOT NULL AND count(*) > 1
 ORDER BY new
 LIMIT 1
