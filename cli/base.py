@@ -19,6 +19,15 @@ Command = Callable[..., None]
 
 SECTIONS = ("Start", "Write", "Read", "Reduce", "Decide", "Maintain")
 FAILED, DIFFERENT = 1, 3
+# The Python calls whose commands have shorter names.
+_PYTHON_NAMES = {
+    "create-model": ["create"],
+    "drop-model": ["drop"],
+    "execute": ["sql"],
+    "explain-reduct": ["reduct"],
+    "track-reduct": ["reduct", "--track"],
+    "untrack-reduct": ["reduct", "--untrack"],
+}
 COMMANDS: dict[str, tuple[str, Command]] = {}
 
 
@@ -50,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         arguments = sys.argv[1:]
         gc.freeze()  # Searching all that was imported for garbage would take a tenth of a short command.
         interrupts.stop_queries_on_interrupt()
+    if arguments and arguments[0] in _PYTHON_NAMES:
+        arguments = [*_PYTHON_NAMES[arguments[0]], *arguments[1:]]
     # Typer takes milliseconds to prepare each command, so it gets only the one that is named.
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     application(names)(list(arguments), prog_name="rsdb")

@@ -55,7 +55,7 @@ def explain(
     model: ModelName,
     reading: Reading,
     output: Output,
-    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="An object's key.")] = None,
+    key: Annotated[str | None, typer.Argument(metavar="KEY", help="An object's key.")] = None,
     row: Annotated[
         str | None, typer.Option(metavar="FILE", callback=drained, help="A file of one row, or - for standard input.")
     ] = None,

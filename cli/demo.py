@@ -14,7 +14,7 @@ from .options import Location, Output
 
 @command("Start")
 def demo(
-    path: Annotated[Path | None, typer.Argument(metavar="[DB]", help="Keep the result in this new file.")] = None,
+    path: Annotated[Path | None, typer.Argument(metavar="DB", help="Keep the result in this new file.")] = None,
     rows: Annotated[int, typer.Option(metavar="N", min=100, help="The number of loans.")] = 5_000,
 ) -> None:
     """Watch regions follow INSERT and DELETE on a generated table of loans.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from rsdb.output import Writer
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
-AnyModel = Annotated[str | None, typer.Argument(metavar="[MODEL]", help="A model's name. By default, every model.")]
+AnyModel = Annotated[str | None, typer.Argument(metavar="MODEL", help="A model's name. By default, every model.")]
 
 
 def drained(given: Any) -> Any:

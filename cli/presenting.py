@@ -54,7 +54,7 @@ def report(
     database: Location,
     model: ModelName,
     page: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="The page to write, or - for standard output.")
+        Path | None, typer.Argument(metavar="FILE", help="The page to write, or - for standard output.")
     ] = None,
     output: Annotated[Path | None, flag("Output", "FILE", "The same as FILE.", "--output", "-o")] = None,
 ) -> None:

@@ -10,13 +10,14 @@ from rsdb.storage import arrow
 
 from .base import command, counted, tell
 from .options import Location, ModelName, Output, flag, items
+from .settings import number
 
 _GOAL = "What the reduct must keep"
 Measure = Annotated[
     Literal["dependency", "entropy"],
     flag(_GOAL, "MEASURE", "dependency: the certain objects. entropy: the pairs that the model tells apart."),
 ]
-Loss = Annotated[float, flag(_GOAL, "SHARE", "The share of those that may be lost, such as 0.02.")]
+Loss = Annotated[str, flag(_GOAL, "SHARE", "The share of those that may be lost, such as 0.02.")]
 Include = Annotated[list[str] | None, flag(_GOAL, "A,B", "Attributes that must stay.")]
 MaxAttributes = Annotated[int | None, flag(_GOAL, "N", "At most this many attributes, sufficient or not.")]
 
@@ -27,7 +28,7 @@ def reduct(
     model: ModelName,
     output: Output,
     measure: Measure = "dependency",
-    loss: Loss = 0,
+    loss: Loss = "0",
     include: Include = None,
     max_attributes: MaxAttributes = None,
     track: Annotated[bool, flag(None, None, "Keep it through every change, in MODEL_reduct.", "--track")] = False,
@@ -48,8 +49,8 @@ def reduct(
         target = db.model(model)
         with output.writer(db) as writer:
             if track:
-                target.track_reduct(measure, loss, items(include))
-            steps = target.explain_reduct(measure, loss, items(include), max_attributes)
+                target.track_reduct(measure, number("loss", loss), items(include))
+            steps = target.explain_reduct(measure, number("loss", loss), items(include), max_attributes)
             writer.write(steps)
         sufficient = [row[0] for row in steps.project("sufficient").fetchall()]
         if sufficient[-1] if sufficient else max_attributes != 0:
@@ -59,13 +60,15 @@ def reduct(
 
 
 @command("Reduce")
-def core(database: Location, model: ModelName, output: Output, measure: Measure = "dependency", loss: Loss = 0) -> None:
+def core(
+    database: Location, model: ModelName, output: Output, measure: Measure = "dependency", loss: Loss = "0"
+) -> None:
     """The attributes that all the others together cannot replace.
 
     Example: rsdb core loans.duckdb loans --measure entropy
     """
     with database.reading(model) as db:
-        names = db.model(model).core(measure, loss)
+        names = db.model(model).core(measure, number("loss", loss))
         output.write(db, db._session.as_relation(arrow.table(attribute=arrow.from_texts(names))))
 
 
@@ -75,7 +78,7 @@ def all_reducts(
     model: ModelName,
     output: Output,
     measure: Measure = "dependency",
-    loss: Loss = 0,
+    loss: Loss = "0",
     include: Include = None,
     limit: Annotated[int, flag(None, "N", "Fail if there are more reducts than this.")] = 1000,
 ) -> None:
@@ -84,7 +87,7 @@ def all_reducts(
     Example: rsdb all-reducts loans.duckdb loans --measure entropy --format json
     """
     with database.reading(model) as db, output.writer(db) as writer:
-        found = db.model(model).all_reducts(measure, loss, items(include), limit)
+        found = db.model(model).all_reducts(measure, number("loss", loss), items(include), limit)
         offsets = np.cumsum([0, *map(len, found)])
         names = arrow.from_texts([name for names in found for name in names])
         lists = pa.LargeListArray.from_arrays(arrow.from_numpy(offsets), names)
@@ -97,7 +100,7 @@ def reduced(
     model: ModelName,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new model's name.")],
     measure: Measure = "dependency",
-    loss: Loss = 0,
+    loss: Loss = "0",
     include: Include = None,
     max_attributes: MaxAttributes = None,
 ) -> None:
@@ -106,5 +109,6 @@ def reduced(
     Example: rsdb reduced loans.duckdb loans lean --loss 0.02
     """
     with database.writing() as db:
-        attributes = db.model(model).reduced(name, measure, loss, items(include), max_attributes).attributes
+        created = db.model(model).reduced(name, measure, number("loss", loss), items(include), max_attributes)
+        attributes = created.attributes
     tell(f'Created model "{name}" on {counted(len(attributes), "attribute")}: {", ".join(attributes)}.')

@@ -127,6 +127,7 @@ _COSTS = "The costs of {}, in the class and outside it."
 class ThresholdFlags:
     alpha: Annotated[str | None, flag(_THRESHOLDS, "P", "POS from this probability up. A new model has 1.")] = None
     beta: Annotated[str | None, flag(_THRESHOLDS, "P", "NEG from this probability down. A new model has 0.")] = None
+    thresholds: Annotated[str | None, flag(_THRESHOLDS, "A,B", "Alpha and beta in one flag.")] = None
     ties: Annotated[
         Literal["decide", "defer", "accept"] | None,
         flag(_THRESHOLDS, "RULE", "For a probability on a threshold: decide, defer or accept."),
@@ -141,6 +142,10 @@ class ThresholdFlags:
 
     def applied_to(self, current: Thresholds) -> Thresholds:
         given, actions = _given(self), ("accept", "defer", "reject")
+        if self.thresholds is not None:
+            if self.thresholds.count(",") != 1 or given.keys() & {"alpha", "beta"}:
+                raise typer.BadParameter("Give ALPHA,BETA, in place of --alpha and --beta.", param_hint="--thresholds")
+            given["alpha"], given["beta"] = self.thresholds.split(",")
         direct = {name: number(name, given[name]) for name in ("alpha", "beta") if name in given}
         costs: dict[str, Any] = {a: [number(a, cost) for cost in given[a].split(",")] for a in actions if a in given}
         if bool(direct) + bool(costs) + (self.variable_precision is not None) > 1:

@@ -28,7 +28,7 @@ def stream(
     model: ModelName,
     reading: Reading,
     output: Output,
-    file: Annotated[str, typer.Argument(metavar="[FILE]", help="CSV or JSON Lines. - is standard input.")] = "-",
+    file: Annotated[str, typer.Argument(metavar="FILE", help="CSV or JSON Lines. - is standard input.")] = "-",
     batch_size: Annotated[int, typer.Option(metavar="N", min=1, help="Commit after this many rows.")] = 20_000,
     wait: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Or once a row has waited so long.")] = 0.25,
 ) -> None:

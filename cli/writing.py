@@ -56,7 +56,7 @@ def delete(
     database: Location,
     model: ModelName,
     keys: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY]...", help="Keys, or - for those on standard input.")
+        list[str] | None, typer.Argument(metavar="KEY", help="Keys, or - for those on standard input.")
     ] = None,
     where: Annotated[str | None, flag(None, "SQL", "Delete the rows that meet this condition.")] = None,
 ) -> None:

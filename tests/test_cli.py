@@ -304,6 +304,15 @@ def test_upsert_without_the_added_key_points_to_insert():
     assert "use insert" in run("upsert db t -", "x,c\n3,a\n", status=1).err
 
 
+def test_pythons_names_and_fractions_work_too():
+    assert "alpha=0.9, beta=0.1" in run("create-model db loans --name m --decision defaulted --thresholds .9,.1").err
+    assert table("track-reduct db m --loss 1/2") == table("reduct db m --loss 0.5")
+    assert table("execute db 'FROM m_reduct'")
+    run("untrack-reduct db m")
+    run("execute db 'FROM m_reduct'", status=1)
+    run("drop-model db m")
+
+
 def test_a_message_cannot_steer_the_terminal():
     assert "\x1b" not in run("summary db '\x1b[2J'", status=1).err
 
