@@ -84,13 +84,15 @@ class Transactions(Turns):
     def snapshot(self) -> Iterator[None]:
         """For reads that must agree with each other. Unlike a transaction, it waits for no other thread's."""
         with self.turn():
-            if self.in_transaction:
+            if self.in_transaction or self._line.is_in_snapshot:
                 yield
                 return
             try:
+                self._line.is_in_snapshot = True
                 self.connection.begin()
                 yield
             finally:
+                self._line.is_in_snapshot = False
                 self.connection.rollback()
 
     def atomically(self, work: Callable[[], T]) -> T:

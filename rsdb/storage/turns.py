@@ -28,6 +28,7 @@ Callback = Callable[[], object]
 class _Line:
     connection: duckdb.DuckDBPyConnection
     transaction: "Transaction | None" = None
+    is_in_snapshot: bool = False
     depth: int = 0
     due: deque[Callback] = field(default_factory=deque)
     is_calling_back: bool = False
