@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from rsdb.errors import ConflictError, Error
 from rsdb.maintenance.effects import Statement, may_write, parse
 from rsdb.maintenance.triggers import Triggers
@@ -15,7 +17,7 @@ def run_script(triggers: Triggers, sql: str, parameters: Any = None, lazily: boo
     """Run each statement in turn. The last gets the parameters, and gives its rows or, `lazily`, its relation."""
     if not isinstance(sql, str):
         raise Error(f"The SQL is {sql!r}. Give it as text.")
-    session = triggers.session
+    session, parameters = triggers.session, _plain(parameters)
     statements, outer, result = parse(session, sql), session.current, None
     for number, statement in enumerate(statements, 1):
         is_last = number == len(statements)
@@ -63,6 +65,15 @@ def run(triggers: Triggers, statement: Statement, parameters: Any = None, lazily
         for store in read if lazily else ():
             triggers.catch_up(store)
     return _letting_views_check(triggers, stores, read, action)
+
+
+def _plain(parameter: Any) -> Any:
+    """DuckDB refuses NumPy's numbers, which is what a frame's cells are."""
+    if isinstance(parameter, dict):
+        return {key: _plain(each) for key, each in parameter.items()}
+    if isinstance(parameter, list | tuple):
+        return [_plain(each) for each in parameter]
+    return parameter.item() if isinstance(parameter, np.integer | np.floating | np.bool_) else parameter
 
 
 def _with_triggers(triggers: Triggers, statement: Statement, perform: Callable[[], Any]) -> Callable[[], Any]:

@@ -75,6 +75,7 @@ class Writer:
             raise Error(f"The rows have {key} {repeated} more than once, so it is unclear which to keep. Keep one.")
         collation = Sql('COLLATE "binary"' if self.store.definition.key.type == "VARCHAR" else "")
         for given in filter(len, parts):
+            reader.number_past_keys(self.session, self.table, given)
             others = [name(column) for column in given.column_names if column != key]
             update = f"UPDATE SET {joined(f'{c} = given.{c}' for c in others)}" if others else "DO NOTHING"
             self.session.run(
@@ -141,7 +142,7 @@ class Writer:
         """
         definition = self.store.definition
         columns = (c for c in self.table.columns if reader.is_file(rows) or c.name in definition.watched)
-        required = [c.name for c in columns if not c.has_default and c.name != definition.decision.name]
+        required = [c.name for c in columns if c.default is None and c.name != definition.decision.name]
         return self._once(lambda: self._conform(reader.conform, rows, required, options))
 
     def _conform(self, read: Callable[..., T], rows: Any, required: list[str], options: ReadOptions) -> T:
@@ -154,6 +155,7 @@ class Writer:
     def _insert(self, given: pa.Table, preview: Callable[[Delta], None] | None) -> Change:
         if len(given) == 0:
             return self.triggers.apply(self.store, self.table, given)
+        reader.number_past_keys(self.session, self.table, given)
         returning = detection.inserted_sql(self.store.definition)
         fetch = self.session.arrow_in_order if preview and len(given) > _ROWS_IN_A_CHUNK else self.session.arrow
         try:
@@ -200,12 +202,24 @@ class Writer:
 def key_table(store: Store, table: tables.Table, keys: Any) -> pa.Table:
     """One key or many, as the column `id`."""
     key = table.column(store.definition.key.name).name
-    if isinstance(keys, duckdb.DuckDBPyRelation):
-        keys = keys.to_arrow_table().column(0)
+    if hasattr(keys, "columns"):
+        keys = _key_column(table, key, keys)
     elif isinstance(keys, str | bytes) or not hasattr(keys, "__iter__"):
         keys = [] if keys is None else [keys]
     elif not hasattr(keys, "__array__"):
-        keys = list(keys)
+        keys = [each[0] if isinstance(each, tuple) and len(each) == 1 else each for each in keys]  # As from `execute`.
     if len(keys) == 0:
         return arrow.table(id=pa.nulls(0))
     return arrow.table(id=reader.conform(store.session, {key: keys}, table, required=[key])[key])
+
+
+def _key_column(table: tables.Table, key: str, rows: Any) -> Any:
+    """Of a frame or a relation: the key, else its only column, else the `id` of a model's own results."""
+    rows = rows.to_arrow_table() if isinstance(rows, duckdb.DuckDBPyRelation) else rows
+    names = {str(column).lower(): column for column in getattr(rows, "column_names", rows.columns)}
+    for candidate in (key.lower(), *(names if len(names) == 1 else [] if table.find("id") else ["id"])):
+        if candidate in names:
+            return rows[names[candidate]]
+    raise Error(
+        f'The keys are a table with the columns {listed(names.values())}. Give one column, or name one "{key}".'
+    )

@@ -5,9 +5,9 @@ and `fitting` brings each chunk to a table's names and types, exactly or not at 
 """
 
 from rsdb.rows.conforming import conform, conform_by_columns
-from rsdb.rows.loading import load
+from rsdb.rows.loading import load, number_past_keys
 from rsdb.rows.options import ReadOptions
 from rsdb.rows.source import is_file
 from rsdb.rows.streaming import batches
 
-__all__ = ["ReadOptions", "batches", "conform", "conform_by_columns", "is_file", "load"]
+__all__ = ["ReadOptions", "batches", "conform", "conform_by_columns", "is_file", "load", "number_past_keys"]

@@ -134,7 +134,7 @@ def _names_by_position(widths: range, name: str, table: Table | None, wanted: Se
     if table is None:
         return [f"column{number + 1}" for number in range(widths[0])]
     every = [column.name for column in table.columns]
-    unnumbered = [c.name for c in table.columns if not (c.has_default and c.in_primary_key)]
+    unnumbered = [c.name for c in table.columns if not (c.default and c.in_primary_key)]
     asked = [column for column in every if column in wanted]
     for names in (every, unnumbered, asked, [column for column in asked if column != table.primary_key]):
         if len(names) in widths:

@@ -1,5 +1,6 @@
 """Rows as a new table."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,6 +9,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rsdb.errors import Error
 from rsdb.progress import progress
@@ -17,6 +19,8 @@ from rsdb.rows.source import Chunk, Source, capitalized, is_file, shown
 from rsdb.storage import arrow, quoting, tables
 from rsdb.storage.session import Session
 from rsdb.storage.tables import Column, Table
+
+_NUMBERING = re.compile(r"""nextval\('(?:"(?:[^"]|"")+"\.)?("(?:[^"]|"")+_seq\d*")'\)""")
 
 
 def load(session: Session, name: str, rows: Any, key: str | None = None, options: ReadOptions = DEFAULTS) -> int:
@@ -114,4 +118,17 @@ def _number_later_rows(session: Session, table: Table, key: str, start: int) -> 
         # With no catalog in it, the default holds when the file is renamed, attached or imported.
         reference=str(quoting.name(table.schema, name) if table.schema != "main" else quoting.name(name)),
         start=start,
+    )
+
+
+def number_past_keys(session: Session, table: Table, rows: pa.Table) -> None:
+    """Before rows go in: move the sequence that `load` made past their keys or, if they have none, the table's."""
+    key = table.primary_key and table.column(table.primary_key)
+    if not key or key.type != "BIGINT" or not (found := _NUMBERING.fullmatch(key.default or "")):
+        return
+    session.run(
+        "load/number_past",
+        sequence=quoting.name(table.catalog, table.schema) + "." + found[1].replace("''", "'"),
+        key=quoting.name(key.name),
+        rows=rows.select([key.name]) if key.name in rows.column_names else table.sql,
     )

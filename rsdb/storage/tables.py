@@ -16,7 +16,7 @@ _AGGREGATES_AT_A_TIME = 250
 class Column:
     name: str
     type: str
-    has_default: bool = False
+    default: str | None = None
     in_primary_key: bool = False
 
 
@@ -45,7 +45,7 @@ class Table:
 
     def find(self, column: str) -> Column | None:
         """The column of that name, in any letter case, as in SQL."""
-        return self._by_name.get(column) or self._by_name.get(str(column).lower())
+        return self._by_name.get(str(column)) or self._by_name.get(str(column).lower())
 
     def column(self, column: str) -> Column:
         if found := self.find(column):
@@ -95,10 +95,10 @@ def aggregate(session: Session, table: Sql, aggregates: Iterable[str]) -> list[A
 
 def split_name(session: Session, table: str) -> tuple[str, str]:
     """`schema.table` as its parts. A name is whole, dots and all, unless it starts with a schema's."""
-    schema, dot, rest = table.partition(".")
+    schema, dot, rest = str(table).partition(".")
     if dot and session.rows("catalog/find_schema", catalog=session.catalog, schema=schema):
         return schema, rest
-    return "main", table
+    return "main", str(table)
 
 
 def require(session: Session, table: str) -> Table:

@@ -1,1 +1,1 @@
-SELECT name, type, dflt_value IS NOT NULL, pk FROM pragma_table_info($table)
+SELECT name, type, dflt_value, pk FROM pragma_table_info($table)
