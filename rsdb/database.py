@@ -94,7 +94,7 @@ class Database:
             watched = tables.require(session, table)
             definition = fitting.define(session, watched, settings)
             store = catalog.add(session, definition)
-            if settings.class_thresholds:
+            if settings.class_thresholds is not None:
                 definition = naming.with_class_thresholds(store, definition, settings.class_thresholds)
             building.build(store, watched, definition)
             if watched.is_view and not Glance(store).is_fresh:

@@ -1,6 +1,7 @@
-"""Users' settings as the decimals that they wrote, so that 0.7 * 10 is 7."""
+"""Users' settings, checked. Numbers are the decimals that they wrote, so that 0.7 * 10 is 7."""
 
-from decimal import Decimal
+from collections.abc import Iterable, Mapping
+from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
@@ -20,6 +21,15 @@ def exact(value: Any, setting: str) -> Fraction:
     raise Error(f"{setting} is {value!r}, which is not a finite number. Give a number such as 0.25.")
 
 
+def as_number(text: str) -> Decimal | None:
+    """The finite number that a text spells, if any."""
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
 def plain(value: Fraction) -> float | Fraction:
     """A float where one prints as exactly this value, else the fraction."""
     return float(value) if Fraction(str(float(value))) == value else value
@@ -34,3 +44,17 @@ def whole(value: Any, setting: str, least: int) -> int:
 def choice(value: Any, setting: str, *allowed: str) -> None:
     if value not in allowed:
         raise Error(f"{setting} is {value!r}. Choose one of {', '.join(map(repr, allowed))}.")
+
+
+def mapping(value: Any, setting: str, example: str) -> Mapping[Any, Any]:
+    """None is an empty one."""
+    if not isinstance(value, Mapping | None):
+        raise Error(f"{setting} is {value!r}. Give a dict, as in {example}.")
+    return value or {}
+
+
+def several(value: Any) -> list[Any]:
+    """A setting that takes a list, given as any iterable, as one item, or as None."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Any
 
+from rsdb.decimals import as_number
 from rsdb.definition import types, values
 from rsdb.definition.space import Space
 from rsdb.relations import RELATIONS, Attribute, Relation
@@ -78,7 +79,17 @@ class Definition:
         return Sql(f"nullif({column}, 'nan')") if types.is_float(self.order.type) else column
 
     def thresholds_of(self, target: str) -> Thresholds:
-        return self.class_thresholds.get(target, self.thresholds)
+        return self.class_thresholds.get(target) or self._thresholds_by_sense.get(self.sense(target), self.thresholds)
+
+    def sense(self, target: str) -> object:
+        """What the spellings of one class or union share: of a numeric decision, "1" is also "1.0"."""
+        text = target.lstrip("<>=")
+        number = as_number(text) if types.is_numeric(self.decision.type) else None
+        return target if number is None else (target.removesuffix(text), number)
+
+    @cached_property
+    def _thresholds_by_sense(self) -> dict[object, Thresholds]:
+        return {self.sense(target): own for target, own in self.class_thresholds.items()}
 
     def to_json(self) -> str:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}

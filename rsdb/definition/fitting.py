@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NoReturn
 
-from rsdb.decimals import choice, whole
-from rsdb.definition import scale, types
+from rsdb.decimals import choice, mapping, several, whole
+from rsdb.definition import scale, types, values
 from rsdb.definition.definition import Definition
 from rsdb.definition.roles import Roles, choose_attributes, choose_key, scalar
 from rsdb.errors import Error, UnfitError, listed
@@ -49,16 +49,17 @@ def define(session: Session, table: Table, options: Options) -> Definition:
     """The definition, but for the radius and the class thresholds, which need the objects."""
     choice(options.scale, "scale", "minmax", "none")
     relation = instance(options.relation, Relation, "relation")
-    window = options.window and instance(options.window, Window, "window")
+    window = None if options.window is None else instance(options.window, Window, "window")
     key, decision = choose_key(table, options.key), scalar(table.column(options.decision), "the decision")
     order = window and scalar(table.column(window.order_by or key.name), "the window's order")
-    ranges = {table.column(column).name: ends for column, ends in (options.ranges or {}).items()}
+    given_ranges = mapping(options.ranges, "ranges", '{"income": (0, 200_000)}')
+    ranges = {table.column(column).name: ends for column, ends in given_ranges.items()}
     roles = Roles(
         reserved={key.name, decision.name, *([order.name] if order else [])},
-        attributes=None if options.attributes is None else _names(table, options.attributes),
-        exclude=_names(table, options.exclude),
-        nominal=_names(table, options.nominal),
-        numeric=_names(table, options.numeric),
+        attributes=None if options.attributes is None else table.names(several(options.attributes)),
+        exclude=table.names(several(options.exclude)),
+        nominal=table.names(several(options.nominal)),
+        numeric=table.names(several(options.numeric)),
         mentioned=[*ranges, *table.names(relation.named_columns())],
     )
     if decision == key or decision.name in (roles.attributes or ()):
@@ -140,10 +141,19 @@ def retyped(definition: Definition, table: Table | None) -> Definition:
                 f'Column "{column.name}" would change from {column.type} to {kind}, which the scale of model '
                 f'"{definition.name}" does not fit.\nDrop the model first, and create it again afterwards.'
             )
-        ranks = column.ranks if kind == column.type else None
-        exact_type = types.decimal_places(kind) is not None
-        return replace(column, type=kind, ranks=ranks, long=column.long and exact_type)
+        if kind == column.type:
+            return column
+        nominal = column.nominal and not (column.ranks and types.is_numeric(kind))  # A boolean keeps its order.
+        long = column.long and types.decimal_places(kind) is not None
+        result = replace(column, type=kind, nominal=nominal, ranks=None, long=long)
+        shift = values.origin(column) - values.origin(result)  # Cuts are measured from the origin.
+        return replace(result, cuts=column.cuts and tuple(cut + shift for cut in column.cuts))
 
+    if definition.window and definition.order and not _can_order(definition.window, kinds[definition.order.name]):
+        raise UnfitError(
+            f'Column "{definition.order.name}" would be a {kinds[definition.order.name]}, on which model '
+            f'"{definition.name}" cannot measure its window.\nKeep the type, or drop the model.'
+        )
     return replace(
         definition,
         on_view=table.is_view,
@@ -169,8 +179,10 @@ def instance(value: Any, kind: type, setting: str) -> Any:
     return value
 
 
-def _names(table: Table, columns: Iterable[str] | None) -> list[str]:
-    return table.names([columns] if isinstance(columns, str) else columns or ())
+def _can_order(window: Window, kind: str) -> bool:
+    if isinstance(window.duration, str):
+        return kind == "DATE" or kind.startswith("TIMESTAMP")
+    return window.duration is None or (types.is_numeric(kind) and not types.is_temporal(kind))
 
 
 def _check_duration(session: Session, definition: Definition) -> None:
@@ -178,14 +190,12 @@ def _check_duration(session: Session, definition: Definition) -> None:
     if not (window and order) or window.duration is None:
         return
     if isinstance(window.duration, str):
-        fits = order.type == "DATE" or order.type.startswith("TIMESTAMP")
         positive = session.rows("windows/is_positive_interval", text=window.duration)[0][0]
     else:
-        fits = types.is_numeric(order.type) and not types.is_temporal(order.type)
         positive = isinstance(window.duration, float) and window.duration > 0
     if not positive:
         raise Error(f"The window's duration is {window.duration!r}. Give a positive one, such as '7 days'.")
-    if not fits:
+    if not _can_order(window, order.type):
         raise Error(
             f'A window of duration {window.duration!r} cannot be ordered by "{order.name}", a {order.type}.\n'
             "In order_by, name a date or timestamp column for an interval, or a numeric one for a number."

@@ -16,10 +16,10 @@ class Predicate(NamedTuple):
 
 
 def predicate(space: Space) -> Predicate:
-    alike: dict[tuple[str, str], list[Attribute]] = defaultdict(list)
+    alike: dict[tuple[str, object], list[Attribute]] = defaultdict(list)
     for attribute in space.attributes:
         is_exact = not (attribute.nominal or space.relation.measures_distance)
-        alike[_penalty(space, attribute, "x", "y"), attribute.type if is_exact else ""].append(attribute)
+        alike[_penalty(space, attribute, "x", "y"), is_exact and (attribute.type, attribute.long)].append(attribute)
     columns: list[str] = []
     terms: list[str] = []
     for group in alike.values():

@@ -30,7 +30,7 @@ class Roles:
             raise Error(f"{listed(sorted(both))} cannot be both nominal and numeric. Name each once.")
 
     def typed(self, column: Column) -> Attribute:
-        numeric = column.name in self.numeric or types.is_numeric(column.type)
+        numeric = column.name in self.numeric or types.is_numeric(column.type) or column.type == "BIGNUM"
         if column.name in self.nominal:
             return Attribute(column.name, column.type, nominal=True)
         ranks = ("false", "true") if column.type == "BOOLEAN" and not numeric else None

@@ -97,6 +97,8 @@ class Space:
         if self.relation.measures_distance:
             low, span = map(literal, self.scale(attribute))
             return Sql(f"({double} - {low}) / {span}")
+        if attribute.long and types.is_spelt(attribute.type):
+            return Sql(f"if({double} IS NULL, NULL, [{joined(values.limbs(attribute))}])")
         return values.exact(attribute)
 
     def _is_rounded(self, attribute: Attribute) -> bool:

@@ -20,6 +20,11 @@ def is_numeric(kind: str) -> bool:
     return is_float(kind) or decimal_places(kind) is not None
 
 
+def is_spelt(kind: str) -> bool:
+    """Whether a number has to be read from the value's text."""
+    return not is_numeric(kind) and kind != "BOOLEAN"
+
+
 def is_text(kind: str) -> bool:
     return kind in ("VARCHAR", "JSON", "UUID")
 
@@ -38,9 +43,9 @@ def decimal_places(kind: str) -> int | None:
 
 
 def double_limit(kind: str) -> float:
-    """The size from which two values of this type can round to one double."""
+    """The size from which two values of this type can round to one double. In text, two whole numbers."""
     places = decimal_places(kind)
-    return float("inf") if places is None else 10.0 ** (15 - places) if places else 2.0**53
+    return float("inf") if is_float(kind) else 10.0 ** (15 - places) if places else 2.0**53
 
 
 def unit(kind: str) -> float:

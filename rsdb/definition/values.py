@@ -16,6 +16,8 @@ def text(attribute: Attribute) -> Sql:
     column: str = name(attribute.name)
     if types.is_float(attribute.type):
         column = f"nullif({column} + 0, 'nan')"  # Adding 0 makes -0.0 the same as 0.0.
+    if attribute.type == "TIMESTAMP WITH TIME ZONE":  # In UTC, so that all clients spell it alike.
+        return Sql(f"if(isinf({column}), {column}::VARCHAR, timezone('UTC', {column})::VARCHAR || '+00')")
     return Sql(column if attribute.type == "VARCHAR" else f"{column}::VARCHAR")
 
 
@@ -48,7 +50,9 @@ def fuzzy_pair(number: int) -> tuple[float, float]:
 
 def origin(attribute: Attribute) -> int:
     """What is subtracted, exactly, before a long number is rounded to a double."""
-    return math.floor(Fraction(attribute.low)) if attribute.long and attribute.low else 0
+    if attribute.long and attribute.low and not types.is_spelt(attribute.type):
+        return math.floor(Fraction(attribute.low))
+    return 0
 
 
 def double(attribute: Attribute) -> Sql:
@@ -62,6 +66,9 @@ def double(attribute: Attribute) -> Sql:
 def limbs(attribute: Attribute) -> list[Sql]:
     """A long number as several doubles that, compared in turn, give its exact order."""
     whole: str = exact(attribute)
+    if types.is_spelt(attribute.type):  # The nearest double, and what that lost of a whole number.
+        lost = f"try(({text(attribute)}::HUGEINT - {whole}::HUGEINT)::DOUBLE)"
+        return [Sql(whole), Sql(f"if(abs({whole}) < {2**53}, 0, coalesce({lost}, {whole} * 0))")]
     if types.decimal_places(attribute.type):
         whole = f"replace({whole}::VARCHAR, '.', '')::HUGEINT"
     parts = [f"{whole} // {_LIMB}", f"{whole} % {_LIMB}"]
@@ -82,7 +89,7 @@ def flaw(attribute: Attribute) -> tuple[Sql | None, str]:
     if attribute.ranks:
         advice = "is not in the column's order.\nCorrect it, or add it to order=."
         return Sql(f"{text(attribute)} IS NOT NULL AND {exact(attribute)} IS NULL"), advice
-    if not types.is_numeric(kind) and kind != "BOOLEAN":
+    if types.is_spelt(kind):
         advice = "is not a finite number.\nCorrect it, or make it NULL."
         return Sql(f"{column} IS NOT NULL AND TRY_CAST({column}::VARCHAR AS DOUBLE) IS NULL"), advice
     endless = Sql(f"isinf({column})") if kind == "DATE" or kind.startswith("TIMESTAMP") else None

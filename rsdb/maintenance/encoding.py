@@ -6,7 +6,8 @@ from typing import NoReturn
 import numpy as np
 import pyarrow as pa
 
-from rsdb.definition import values
+from rsdb.decimals import as_number
+from rsdb.definition import types, values
 from rsdb.errors import UnfitError
 from rsdb.maintenance import detection
 from rsdb.relations import Attribute
@@ -67,10 +68,16 @@ def classes(store: Store, texts: pa.ChunkedArray, refuse: Refuse) -> tuple[Class
     arriving = distinct.to_pylist()
     decision = store.definition.relation.arrange_decision(store.definition.decision)
     for index, text in enumerate(arriving):
-        if decision.ranks and text not in decision.ranks:
+        if not _is_class(decision, text):
             refuse(int((indices == index).argmax()), decision)
     known = Classes.of(store, arriving)
     return known, np.array([*(known.place_of_text[text] for text in arriving), 0])[indices]
+
+
+def _is_class(decision: Attribute, text: str) -> bool:
+    if decision.ranks:
+        return text in decision.ranks
+    return decision.nominal or not types.is_spelt(decision.type) or as_number(text) is not None
 
 
 def check_class_count(store: Store, count: int) -> None:

@@ -45,9 +45,8 @@ class Reading(Handle):
     def dependency(self) -> float:
         """The share of labelled objects that are in POS of every class or union that they belong to."""
         store = self._fresh()
-        return self._session.rows("reads/dependency", counts=store.table("counts"), targets=store.table("targets"))[0][
-            0
-        ]
+        parts = {"counts": store.table("counts"), "targets": store.table("targets")}
+        return self._session.rows("reads/dependency", **parts)[0][0]
 
     def neighbors(self, key: Any) -> list[Any]:
         """The keys in an object's neighbourhood, its own included; under dominance, those that dominate it."""

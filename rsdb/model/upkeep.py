@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rsdb.change import Change
 from rsdb.definition import fitting
+from rsdb.errors import Error, listed
 from rsdb.maintenance import building, verification
 from rsdb.maintenance.update import Outcome
 from rsdb.model.handle import Handle
@@ -62,9 +63,14 @@ class Upkeep(Handle):
             if relation is not None and relation != definition.relation:
                 table, chosen = self._table(store), fitting.instance(relation, Relation, "relation")
                 definition = fitting.with_relation(self._session, table, fitting.retyped(definition, table), chosen)
-            if class_thresholds is not None or definition.relation.cones != store.definition.relation.cones:
-                given = definition.class_thresholds if class_thresholds is None else class_thresholds
-                definition = naming.with_class_thresholds(store, definition, given)
+            if class_thresholds is not None:
+                definition = naming.with_class_thresholds(store, definition, class_thresholds)
+            elif definition.class_thresholds and definition.relation.cones != store.definition.relation.cones:
+                raise Error(
+                    f'Model "{self.name}" has thresholds for {listed(definition.class_thresholds)}, which the new '
+                    "relation does not have: dominance has unions, and the others have classes.\n"
+                    "Give new class_thresholds with it, or {} for none."
+                )
             if definition.relation != store.definition.relation:
                 return self._triggers.rebuild(store, self._table(store), definition)
             if definition.to_json() != store.definition.to_json():

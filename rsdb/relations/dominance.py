@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rsdb.decimals import choice, exact
+from rsdb.decimals import choice, exact, mapping, several
 from rsdb.errors import Error, listed
 from rsdb.kernels.rule import Rule
 from rsdb.kernels.tally import LAST_COLUMN
@@ -36,18 +36,20 @@ class Dominance(Relation):
         credibility = exact(self.credibility, "credibility")
         if not 0 < credibility <= 1:
             raise Error(f"credibility is {self.credibility}. Choose 0 < credibility <= 1.")
-        for column, ranks in self.order.items():
-            if isinstance(ranks, str) or len(set(ranks)) != len(ranks) or len(ranks) == 0:
-                raise Error(f'The order of "{column}" is {ranks!r}. List each value once, worst first.')
-        for name, pair in self.fuzzy.items():
-            if isinstance(pair, str) or len(pair) != 2:
-                raise Error(f'The fuzzy attribute "{name}" is {pair!r}. Name two columns: mu and nu.')
+        order = mapping(self.order, "order", '{"safety": ["low", "high"]}')
+        fuzzy = mapping(self.fuzzy, "fuzzy", '{"quality": ("mu", "nu")}')
         self._set(
             credibility=float(credibility),
-            cost=(self.cost,) if isinstance(self.cost, str) else tuple(self.cost),
-            order={column: tuple(map(_text, ranks)) for column, ranks in self.order.items()},
-            fuzzy={name: tuple(pair) for name, pair in self.fuzzy.items()},
+            cost=tuple(map(str, several(self.cost))),
+            order={str(column): tuple(map(_text, several(ranks))) for column, ranks in order.items()},
+            fuzzy={str(name): tuple(map(str, several(pair))) for name, pair in fuzzy.items()},
         )
+        for (column, given), ranks in zip(order.items(), self.order.values(), strict=True):
+            if isinstance(given, str | set | frozenset) or not 0 < len(set(ranks)) == len(ranks):
+                raise Error(f'The order of "{column}" is {given!r}. List each value once, worst first.')
+        for (name, given), pair in zip(fuzzy.items(), self.fuzzy.values(), strict=True):
+            if isinstance(given, set | frozenset) or len(pair) != 2:
+                raise Error(f'The fuzzy attribute "{name}" is {given!r}. Name two columns: mu and nu.')
 
     def rule(self, attributes: Sequence[Attribute]) -> Rule:
         needed = math.ceil(exact(self.credibility, "credibility") * len(attributes))
@@ -117,4 +119,4 @@ def worse_or_other(gap: Any, most_above: Any) -> Any:
 
 
 def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)

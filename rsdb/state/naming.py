@@ -1,19 +1,22 @@
 """Which class or union a user means."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
 
+from rsdb.decimals import mapping
 from rsdb.definition import types, values
 from rsdb.definition.definition import Definition
 from rsdb.definition.fitting import instance
 from rsdb.errors import Error, listed
+from rsdb.relations import Attribute
 from rsdb.state.classes import Classes
 from rsdb.state.store import Store
+from rsdb.storage.quoting import Sql, literal, name
+from rsdb.storage.session import Session
 from rsdb.thresholds import Thresholds
 
 
@@ -24,12 +27,12 @@ def targets(store: Store) -> list[str]:
 
 
 def target(store: Store, given: Any) -> str:
-    return _among(store.definition, targets(store), given)
+    return _among(store.session, store.definition, targets(store), given)
 
 
 def with_class_thresholds(store: Store, definition: Definition, given: Mapping[Any, Thresholds]) -> Definition:
     """The definition with thresholds for single classes. With no labelled row yet, any name is taken."""
-    if not given:
+    if not mapping(given, "class_thresholds", "{cls: rsdb.Thresholds(...)}"):
         return replace(definition, class_thresholds={})
     decision = values.text(definition.decision)
     texts = [text for (text,) in store.session.rows("state/list_classes", source=store.source, decision=decision)]
@@ -37,30 +40,30 @@ def with_class_thresholds(store: Store, definition: Definition, given: Mapping[A
         texts = ["false", "true"]
     if definition.relation.cones == 2:
         texts = [sign + text for sign in ("<=", ">=") for text in texts]
-    named = {
-        _among(definition, texts, cls) if texts else _text(cls): instance(own, Thresholds, f"class_thresholds[{cls!r}]")
-        for cls, own in given.items()
-    }
+    named = {}
+    for cls, own in given.items():
+        text = (
+            _among(store.session, definition, texts, cls) if texts else _text(store.session, definition.decision, cls)
+        )
+        named[text] = instance(own, Thresholds, f"class_thresholds[{cls!r}]")
     return replace(definition, class_thresholds=named)
 
 
-def _among(definition: Definition, names: list[str], given: Any) -> str:
-    text = _text(given)
+def _among(session: Session, definition: Definition, names: list[str], given: Any) -> str:
+    text = _text(session, definition.decision, given)
     if text in names:
         return text
-    if types.is_numeric(definition.decision.type):  # 1 is also the class "1.0".
-        for name in names:
-            with suppress(ValueError):
-                if _as_number(name) == _as_number(text):
-                    return name
+    for each in names:
+        if definition.sense(each) == definition.sense(text):
+            return each
     kind = "union" if definition.relation.cones == 2 else "class"
     raise Error(f'Model "{definition.name}" has no {kind} "{text}". Choose among {listed(names)}.')
 
 
-def _text(given: Any) -> str:
+def _text(session: Session, decision: Attribute, given: Any) -> str:
+    if isinstance(given, date | time | timedelta) and types.is_temporal(decision.type):  # As DuckDB spells it.
+        value = Sql(
+            f"(SELECT TRY_CAST({literal(str(given).replace(',', ''))} AS {decision.type}) AS {name(decision.name)})"
+        )
+        return session.rows("tables/select", columns=values.text(decision), source=value)[0][0] or str(given)
     return str(given).lower() if isinstance(given, bool | np.bool_) else str(given)
-
-
-def _as_number(text: str) -> tuple[str, Fraction]:
-    number = text.lstrip("<>=")
-    return text.removesuffix(number), Fraction(number)
