@@ -35,7 +35,7 @@ def match_names(
         remedy = "Rename, add or remove columns."
         if len(unknown) == len(found):
             remedy += f" If a file's first row holds values, give {flag('header', False)}."
-        elif not unknown and all(table.column(name).has_default for name in absent):
+        elif not unknown and all(table.column(name).default for name in absent):
             remedy = "Add the key, or use insert, which numbers the rows."
         raise Error(
             f'The columns of {source} do not match table "{table.name}". {" ".join(faults)}\n'

@@ -61,7 +61,7 @@ def batches(
             if chunk.size:
                 matched = fitting.match_names(chunk.columns, table, file.name)
                 rows = fitting.fit_chunk(chunk, matched, table, notation)
-                seen.update(name for name in rows.column_names if not table.column(name).has_default)
+                seen.update(name for name in rows.column_names if table.column(name).default is None)
                 for name in sorted(seen.difference(rows.column_names)):  # A JSON line may omit what others have.
                     rows = rows.append_column(name, pa.nulls(len(rows)))
                 yield Batch(file.name, rows, spelling.guessed_markers(chunk, matched, notation))
