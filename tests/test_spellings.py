@@ -116,3 +116,19 @@ def test_snapshots_nest(db):
     model = model_on(db, "(1, 1, 1)")
     with db._session.snapshot(), db._session.snapshot():
         assert model.lower(1) == [1]
+
+
+def test_the_connections_own_defaults_change_nothing(db):
+    db.execute("SET default_order = 'DESC'; SET integer_division = true; SET default_collation = 'nocase'")
+    model = model_on(db, "('a', 'x', 1), ('b', 'x', 1), ('c', 'x', 2)", Dominance(), window=Window(3))
+    model.insert([{"id": "d", "x": "X", "class": 2}], allow_similar=True)
+    assert model.upper(">=2") == ["b", "c", "d"]
+    assert [row[3] for row in model.regions(">=2").fetchall()] == [0.5, 0.5, 1]
+    assert (model.dependency(), model.verify()) == (1 / 3, True)
+
+
+@pytest.mark.parametrize("value", ["'01:00:00+02'::TIMETZ", f"'{2**128 - 1}'::UHUGEINT"])
+def test_a_relations_values_arrive_whole(db, value):
+    model = model_on(db, f"(1, {value}, 1)")
+    model.insert(db.sql("SELECT 2 AS id, x, class FROM t"))
+    assert model.neighbors(1) == [1, 2]

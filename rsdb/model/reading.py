@@ -18,7 +18,7 @@ class Reading(Handle):
         """`id, class, region, probability, support, size`, for all objects and classes or for some."""
         store, conditions = self._fresh(), ["true"]
         if cls is not None:
-            conditions.append(f"class = {literal(naming.target(store, cls))}")
+            conditions.append(f'class = {literal(naming.target(store, cls))} COLLATE "binary"')
         if region is not None:
             choice(str(region).upper(), "region", *NAMES)
             conditions.append(f"region = {literal(region.upper())}")

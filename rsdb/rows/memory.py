@@ -14,14 +14,18 @@ from rsdb.rows.notation import Notation
 from rsdb.rows.options import ReadOptions
 from rsdb.rows.source import Chunk, Source, Values, capitalized, counted_rows, distinct_names, shown
 from rsdb.rows.values import plain
+from rsdb.storage import quoting
 
 _NAME = "the given rows"
+_LOST_IN_ARROW = frozenset({"UHUGEINT", "TIME WITH TIME ZONE"})  # Their top bit, and their zone.
 
 
 def read(rows: Any, options: ReadOptions) -> Source:
     declared = {}
     if isinstance(rows, duckdb.DuckDBPyRelation):  # Arrow has no UUID, ENUM or HUGEINT to keep them by.
         declared = dict(zip(rows.columns, map(str, rows.types), strict=True))
+        if lossy := [quoting.name(column) for column, kind in declared.items() if kind in _LOST_IN_ARROW]:
+            rows = rows.project(f"* REPLACE ({quoting.joined(f'{column}::VARCHAR AS {column}' for column in lossy)})")
         rows = rows.to_arrow_table()
     try:
         chunk = chunk_of(rows, _NAME, options.names)

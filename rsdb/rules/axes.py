@@ -30,7 +30,7 @@ def reads(attribute: Attribute) -> dict[str, str]:
         return {"order": f"{exact}::BIGINT", **binned}
     if types.decimal_places(attribute.type) is None:
         return {"order": f"{exact}::DOUBLE + 0", **binned}  # Adding 0 makes -0.0 the same as 0.0.
-    rank = f"if({exact} IS NULL, NULL, dense_rank() OVER (ORDER BY {exact}))"
+    rank = f"if({exact} IS NULL, NULL, dense_rank() OVER (ORDER BY {exact} ASC))"
     return {"order": rank, "text": f"{name(attribute.name)}::VARCHAR", **binned}
 
 

@@ -19,7 +19,7 @@ SELECT
     pos,
     bnd,
     neg,
-    round(bnd / nullif(pos + bnd + neg, 0), 4) AS undecided_share,
+    round(bnd::DOUBLE / nullif(pos + bnd + neg, 0), 4) AS undecided_share,
     round(accuracy, 4) AS accuracy,
     round(1 - accuracy, 4) AS roughness
 FROM query_table(getvariable('rsdb_views') || 'summary"');

@@ -41,7 +41,7 @@ SET VARIABLE rsdb_worst = (
     )
     SELECT list(id) FROM (
         SELECT id FROM query_table(getvariable('rsdb_model').objects) JOIN conflicts USING (granule, class)
-        ORDER BY conflicts DESC, id LIMIT coalesce(getvariable('rows'), 20)
+        ORDER BY conflicts DESC, id ASC LIMIT coalesce(getvariable('rows'), 20)
     )
 );
 
@@ -60,4 +60,4 @@ JOIN labelled AS other ON other.id = pairs.neighbor
 WHERE coalesce(list_contains(getvariable('rsdb_worst'), pairs.id), false)
     AND if(getvariable('rsdb_model').is_ordered, other.place < own.place, other.place <> own.place)
 GROUP BY pairs.id, own.place
-ORDER BY conflicts DESC, pairs.id;
+ORDER BY conflicts DESC, pairs.id ASC;

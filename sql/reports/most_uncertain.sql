@@ -18,6 +18,6 @@ SET VARIABLE rsdb_views = (
 SELECT id, class, probability, support, size
 FROM query_table(getvariable('rsdb_views') || 'regions"')
 WHERE region = 'BND'
-QUALIFY row_number() OVER (PARTITION BY id ORDER BY abs(2 * support - size) / nullif(size, 0), class) = 1
-ORDER BY abs(2 * support - size) / nullif(size, 0) NULLS LAST, size DESC, id
+QUALIFY row_number() OVER (PARTITION BY id ORDER BY abs(2 * support - size)::DOUBLE / nullif(size, 0) ASC, class ASC) = 1
+ORDER BY abs(2 * support - size)::DOUBLE / nullif(size, 0) ASC NULLS LAST, size DESC, id ASC
 LIMIT coalesce(getvariable('rows'), 20);

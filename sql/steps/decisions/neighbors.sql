@@ -2,4 +2,4 @@ SELECT id, name AS class, $measure, list_select($attributes, differs) AS differs
 FROM $objects AS objects
 JOIN $near AS near USING (granule)
 JOIN $classes AS classes ON classes.code = objects.class
-ORDER BY $measure, len(near.differs), id
+ORDER BY $measure ASC, len(near.differs) ASC, id ASC

@@ -1,1 +1,1 @@
-FROM $changes WHERE version > $since AND version <= coalesce($until, version) ORDER BY version, id, class
+FROM $changes WHERE version > $since AND version <= coalesce($until, version) ORDER BY version ASC, id ASC, class ASC

@@ -8,7 +8,7 @@ doubts AS (
     WHERE list_contains(targets.classes, labelled.class)
 )
 SELECT coalesce(
-    (SELECT coalesce(sum(members), 0) FROM labelled ANTI JOIN doubts USING (granule, class))
+    (SELECT coalesce(sum(members), 0) FROM labelled ANTI JOIN doubts USING (granule, class))::DOUBLE
         / (SELECT sum(members) FROM labelled),
     1
 )

@@ -1,1 +1,1 @@
-SELECT list(id ORDER BY id) FROM $regions WHERE class = $target AND region IN $wanted
+SELECT list(id ORDER BY id ASC) FROM $regions WHERE class = $target COLLATE "binary" AND region IN $wanted

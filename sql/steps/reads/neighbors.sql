@@ -1,1 +1,1 @@
-SELECT neighbor FROM $neighbors WHERE id = $key::$key_type ORDER BY neighbor
+SELECT neighbor FROM $neighbors WHERE id = $key::$key_type ORDER BY neighbor ASC

@@ -1,1 +1,1 @@
-FROM $regions WHERE $where ORDER BY id, list_position($targets::VARCHAR[], class)
+FROM $regions WHERE $where ORDER BY id ASC, list_position($targets::VARCHAR[], class) ASC

@@ -14,5 +14,5 @@ SELECT
 FROM folded
 GROUP BY lower(nfc_normalize(ltrim(trim(regexp_replace(value, '[\s\p{Z}]+', ' ', 'g')), '''')))
 HAVING new IS NOT NULL AND count(*) > 1
-ORDER BY new
+ORDER BY new ASC
 LIMIT 1

@@ -1,1 +1,1 @@
-SELECT ordinal, code FROM $words JOIN $given USING (word)
+SELECT ordinal, code FROM $words AS known JOIN $given AS given ON encode(known.word) = encode(given.word)

@@ -4,5 +4,5 @@ WITH sizes AS (
     FROM (SELECT sum(neighbors) AS size, sum(members) AS objects FROM $counts WHERE cone = 0 GROUP BY granule)
     GROUP BY size
 )
-SELECT coalesce(sum(objects) FILTER (size = 1), 0) / sum(objects), min(size) FILTER (2 * up_to >= total)
-FROM (SELECT *, sum(objects) OVER (ORDER BY size) AS up_to, sum(objects) OVER () AS total FROM sizes)
+SELECT coalesce(sum(objects) FILTER (size = 1), 0)::DOUBLE / sum(objects), min(size) FILTER (2 * up_to >= total)
+FROM (SELECT *, sum(objects) OVER (ORDER BY size ASC) AS up_to, sum(objects) OVER () AS total FROM sizes)

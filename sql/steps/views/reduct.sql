@@ -1,1 +1,1 @@
-SELECT attribute, rank FROM $reduct ORDER BY rank
+SELECT attribute, rank FROM $reduct ORDER BY rank ASC

@@ -8,7 +8,7 @@ SELECT
         WHEN 3 THEN 'NEG'
         ELSE if(objects.class > 0, 'POS', 'BND')
     END AS region,
-    coalesce(counts.support, 0) / nullif(sizes.size, 0) AS probability,
+    coalesce(counts.support, 0)::DOUBLE / nullif(sizes.size, 0) AS probability,
     coalesce(counts.support, 0)::BIGINT AS support,
     sizes.size::BIGINT AS size
 FROM $objects AS objects

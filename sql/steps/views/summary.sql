@@ -30,6 +30,6 @@ counted AS (
     )
 )
 SELECT name AS class, members::BIGINT, pos::BIGINT, (total - pos - neg)::BIGINT, neg::BIGINT,
-    pos / nullif(total - neg, 0)
+    pos::DOUBLE / nullif(total - neg, 0)
 FROM counted
-ORDER BY rank
+ORDER BY rank ASC

@@ -11,10 +11,10 @@ arriving AS (
 latest AS (FROM unchanged ORDER BY position DESC LIMIT 1),
 edge AS (SELECT max(position) - $duration AS edge FROM (FROM latest UNION ALL FROM arriving))
 SELECT ordinal, id::$travel_type AS id, granule, class,
-    count(*) OVER (ORDER BY position RANGE BETWEEN UNBOUNDED PRECEDING AND $duration PRECEDING) AS outlived
+    count(*) OVER (ORDER BY position ASC RANGE BETWEEN UNBOUNDED PRECEDING AND $duration PRECEDING) AS outlived
 FROM (
     (FROM unchanged WHERE (granule IS NOT NULL) <> (position > (FROM edge)) UNION FROM latest)
     UNION ALL
     FROM arriving
 ) AS frontier
-ORDER BY frontier.position, frontier.id
+ORDER BY frontier.position ASC, frontier.id ASC

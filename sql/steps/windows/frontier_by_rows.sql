@@ -5,10 +5,10 @@ WITH unchanged AS NOT MATERIALIZED (
 )
 SELECT ordinal, id::$travel_type AS id, granule, class
 FROM (
-    (FROM unchanged WHERE granule IS NOT NULL ORDER BY position, id LIMIT $arrivals)
+    (FROM unchanged WHERE granule IS NOT NULL ORDER BY position ASC, id ASC LIMIT $arrivals)
     UNION ALL
     (FROM unchanged WHERE granule IS NULL ORDER BY position DESC, id DESC LIMIT $departures)
     UNION ALL
     SELECT ordinal, id::$key_type, position::$position_type, NULL, NULL FROM $changed WHERE position IS NOT NULL
 ) AS frontier
-ORDER BY frontier.position, frontier.id
+ORDER BY frontier.position ASC, frontier.id ASC
