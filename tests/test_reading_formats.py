@@ -157,3 +157,13 @@ def test_public_files_need_no_options(db, name, rows, columns, missing, texts):
     found = [row[1:] for row in db.load(RAW / name)]
     assert (len(found), len(found[0]), sum(row.count(None) for row in found)) == (rows, columns, missing)
     assert list(db.types.values()).count("VARCHAR") == texts
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "records"])
+def test_json_as_pandas_writes_it(db, orient):
+    import pandas as pd
+
+    frame = pd.DataFrame({"x": [1.5, None], "c": ["a", "b"]}, index=[7, 3])
+    with pytest.raises(rsdb.Error, match="rows or columns"):
+        db.load(db.file(frame.set_index("c").to_json()))
+    assert db.load(db.file(frame.to_json(orient=orient))) == [(1, 1.5, "a"), (2, None, "b")]

@@ -12,7 +12,7 @@ from rsdb.rows import files, memory
 from rsdb.rows.files import File
 from rsdb.rows.notation import Notation
 from rsdb.rows.options import ReadOptions
-from rsdb.rows.source import Chunk, Source, numbered_lines
+from rsdb.rows.source import Chunk, Source, distinct_names, numbered_lines
 from rsdb.rows.values import INTEGER_RANGES
 from rsdb.storage.tables import Table
 
@@ -28,15 +28,36 @@ def notation(options: ReadOptions) -> Notation:
 
 
 def read_document(file: File, options: ReadOptions) -> Source:
-    """A list of objects, perhaps under one key of an outer object; an object of columns; or one row."""
     with file.text() as stream:
         document = _parsed(stream.read(), file.name, first_line=1)
     if isinstance(document, dict):
-        lists = [value for value in document.values() if isinstance(value, list)]
-        if len(lists) == 1 and all(isinstance(row, dict) for row in lists[0]):
-            document = lists[0]
+        document = _rows_in(document, file.name)
     chunk = memory.chunk_of(document if isinstance(document, list | dict) else [document], file.name)
     return Source(file.name, lambda: iter([chunk]), notation(options))
+
+
+def _rows_in(document: dict[str, Any], name: str) -> Any:
+    """The rows under one key, or in one of pandas' layouts. Any other object is columns, or one row."""
+    parts = list(document.values())
+    lists = [part for part in parts if isinstance(part, list)]
+    if len(lists) == 1 and all(isinstance(row, dict) for row in lists[0]):
+        return lists[0]
+    if document.keys() - {"index"} == {"columns", "data"} and len(lists) == len(parts):
+        names = distinct_names(document["columns"], name)
+        if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
+            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+    if not parts or not all(isinstance(part, dict) for part in parts):
+        return document
+    labels = dict.fromkeys(label for part in parts for label in part)
+    numbers_rows = all(map(str.isdecimal, document))
+    if numbers_rows == all(map(str.isdecimal, labels)):
+        raise Error(
+            f"The objects in {name} may be rows or columns.\n"
+            'Save it as a list of rows, as pandas does with to_json(orient="records").'
+        )
+    return (
+        parts if numbers_rows else {column: [part.get(label) for label in labels] for column, part in document.items()}
+    )
 
 
 def read_lines(file: File, options: ReadOptions, table: Table | None) -> Source:
