@@ -204,3 +204,11 @@ def test_a_bad_file_gets_one_error_and_leaves_no_table(db, content, message):
     with pytest.raises(rsdb.Error, match=message):
         db.load(db.file(content))
     assert db.connection.execute("SHOW TABLES").fetchall() == []
+
+
+def test_points_between_semicolons_may_group_thousands(db):
+    path = db.file("x;y\n1.200;950\n12.345;7\n")
+    with pytest.raises(rsdb.Error, match="--decimal"):
+        db.load(path)
+    assert db.load(path, decimal=",") == [(1, 1200, 950), (2, 12345, 7)]
+    assert db.conform(db.file("x;y\n1.000;0.0\n")).to_pylist() == [{"x": 1, "y": 0}]

@@ -107,5 +107,12 @@ def decimal_marks(cells: Iterable[str], delimiter: str) -> str:
     """The marks that a delimited file may use, by a sample of its cells."""
     if delimiter == ",":
         return "."
-    with_comma = (cell for cell in cells if "," in cell and _UNGROUPED[","].fullmatch(cell))
-    return ",." if any(not _THOUSANDS_OR_FRACTION.fullmatch(cell) for cell in with_comma) else ".,"
+    used = {
+        (mark, "perhaps" if _THOUSANDS_OR_FRACTION.fullmatch(cell) else "surely")
+        for cell in cells
+        for mark in _OTHER
+        if mark in cell and _UNGROUPED[mark].fullmatch(cell)
+    }
+    # Semicolons come from where a point groups thousands, so there a point must prove to be decimal.
+    doubts_point = delimiter == ";" and (".", "perhaps") in used and (".", "surely") not in used
+    return ",." if (",", "surely") in used or doubts_point else ".,"
