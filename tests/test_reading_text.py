@@ -212,3 +212,13 @@ def test_points_between_semicolons_may_group_thousands(db):
         db.load(path)
     assert db.load(path, decimal=",") == [(1, 1200, 950), (2, 12345, 7)]
     assert db.conform(db.file("x;y\n1.000;0.0\n")).to_pylist() == [{"x": 1, "y": 0}]
+
+
+def test_a_frames_row_numbers_are_pointed_out(db):
+    with pytest.warns(UserWarning, match="--key column1"):
+        db.load(db.file(",x\n0,5\n1,7\n"))
+
+
+def test_a_suggested_marker_keeps_the_default_ones(db):
+    with pytest.warns(UserWarning, match=r'--missing "-,\*,\?,NA"'):
+        db.load(db.file("x,c\n1,a\n-,?\n3,b\n"))

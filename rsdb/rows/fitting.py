@@ -76,7 +76,7 @@ def _remedy(error: MisfitAt, column: Column, table: Table | None, notation: Nota
     misfit = error.misfit
     remedy = misfit.remedy or "Correct the value."
     if not misfit.remedy and misfit.wider == "VARCHAR" and notation.untyped:
-        remedy += f" If it means missing, give {flag('missing', [shown(error.value)[1:-1]])}."
+        remedy += f" If it means missing, give {notation.also_missing(shown(error.value)[1:-1])}."
     if table is None:
         return f"{remedy} To keep the column as text, give {flag('text', [column.name])}."
     if loose or not misfit.wider:

@@ -213,7 +213,7 @@ def _remark(name: str, evidence: _Evidence, notation: Notation) -> None:
     elif notation.untyped and all(map(_DRESSED_NUMBER.fullmatch, evidence.first_words)):
         remedy = "For numbers, save them with plain digits and signs, and no unit or spaces."
     elif evidence.typed >= max(2, 10 * (evidence.words - 1)):
-        remedy = f"Correct it, or if it means missing, give {flag('missing', [shown(word)[1:-1]])}."
+        remedy = f"Correct it, or if it means missing, give {notation.also_missing(shown(word)[1:-1])}."
     else:
         return
     note(f'Column "{name}" is kept as text, because {evidence.place()} has {shown(word)}. {remedy}')

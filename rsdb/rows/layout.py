@@ -57,6 +57,11 @@ def find_layout(text: str, name: str, options: ReadOptions, table: Table | None,
             raise Error(f"There are {width} columns in {name}, but {len(names)} names: {listed(names)}.")
     elif has_header:
         names = [cell or f"column{number}" for number, cell in enumerate(first[:width], 1)]
+        if table is None and not first[0]:
+            note(
+                f'The first column of {name} has no name, and is taken as "column1". If it only numbers '
+                f"the rows, give {flag('key', 'column1')}, or a model will compare it."
+            )
     else:
         names = _names_by_position(range(width, len(first) + 1), name, table, wanted)
         if options.header is None:

@@ -64,6 +64,10 @@ class Notation:
         words = _NOT_AVAILABLE if self.options.missing is None else frozenset()
         return self.missing_text | _NOT_A_NUMBER | words
 
+    def also_missing(self, text: str) -> str:
+        """The flag that makes the text mean missing. It replaces the default, so it repeats that."""
+        return flag("missing", [text, *sorted(self.missing_text - {""})])
+
     @property
     def mark(self) -> str:
         return self.options.decimal or self.marks[0]
