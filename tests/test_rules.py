@@ -114,6 +114,7 @@ LADDERS = {
     "TIMESTAMP": [f"2024-01-01 00:00:00.00000{digit}" for digit in range(6)],
     "TIMESTAMP_NS": [f"2024-01-01 00:00:00.00000000{digit}" for digit in range(6)],
     "TIMESTAMPTZ": [f"2024-01-01 12:00:00-0{digit}" for digit in range(6)],
+    "TIMESTAMPTZ_NS": [f"2024-01-01 12:00:00.00000000{digit}+02" for digit in range(6)],
     "TIME": [f"0{digit}:30:00" for digit in range(6)],
     "INTERVAL": ["1 hour", "29 days", "1 month", "31 days", "359 days", "2 years"],
 }
@@ -163,11 +164,21 @@ def test_words_compare_byte_for_byte(db, kind):
     assert len(model.rules(format="text").splitlines()) == len(model.rules())
 
 
-def test_a_cut_stays_where_the_bin_ends_once_its_row_is_gone(db):
-    db.load("t", {"x": [1.5, 2.5, 3.5, 4.5], "class": list("aabb")})
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("DOUBLE", ["1.5", "2.5", "3.5", "4.5"]),
+        ("BIGINT", [str(2**60 + 7 * step) for step in range(4)]),
+        ("DATE", [f"2024-0{month}-01" for month in range(1, 5)]),
+        ("TIMESTAMP_NS", [f"2024-01-01 00:00:0{digit}.00000000{digit}" for digit in range(1, 5)]),
+    ],
+)
+def test_a_cut_stays_where_the_bin_ends_once_its_row_is_gone(db, kind, values):
+    db.execute(f"CREATE TABLE t (id INTEGER, x {kind}, class BOOLEAN)")
+    db.execute("INSERT INTO t SELECT i, ?[i], i > 2 FROM range(1, 5) AS keys(i)", [values])
     model = db.create_model("t", decision="class", relation=Equivalence(bins=2))
     model.delete([2])
-    assert [rule["condition"] for rule in records(model.rules())] == ["x <= 2.5", "x > 2.5"]
+    assert [rule["condition"] for rule in records(model.rules())] == [f"x <= {values[1]}", f"x > {values[1]}"]
 
 
 def test_text_is_in_the_users_own_terms(db):

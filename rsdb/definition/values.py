@@ -92,6 +92,8 @@ def flaw(attribute: Attribute) -> tuple[Sql | None, str]:
     if types.is_spelt(kind):
         advice = "is not a finite number.\nCorrect it, or make it NULL."
         return Sql(f"{column} IS NOT NULL AND TRY_CAST({column}::VARCHAR AS DOUBLE) IS NULL"), advice
+    if kind == "TIMESTAMPTZ_NS":  # DuckDB has no isinf for it.
+        column = Sql(f"{column}::TIMESTAMPTZ")
     endless = Sql(f"isinf({column})") if kind == "DATE" or kind.startswith("TIMESTAMP") else None
     return endless, "is infinite.\nMake it finite, or NULL."
 

@@ -13,7 +13,7 @@ from rsdb.definition import types, values
 from rsdb.relations import Attribute
 from rsdb.rules.conditions import MISSING, Axis
 from rsdb.storage import arrow
-from rsdb.storage.quoting import name
+from rsdb.storage.quoting import literal, name
 
 _FITS_BIGINT = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 
@@ -31,7 +31,9 @@ def reads(attribute: Attribute) -> dict[str, str]:
     if types.decimal_places(attribute.type) is None:
         return {"order": f"{exact}::DOUBLE + 0", **binned}  # Adding 0 makes -0.0 the same as 0.0.
     rank = f"if({exact} IS NULL, NULL, dense_rank() OVER (ORDER BY {exact} ASC))"
-    return {"order": rank, "text": f"{name(attribute.name)}::VARCHAR", **binned}
+    is_binned_time = attribute.cuts and types.is_temporal(attribute.type)
+    shown = _last_time_of_bin(attribute) if is_binned_time else name(attribute.name)
+    return {"order": rank, "text": f"{shown}::VARCHAR", **binned}
 
 
 def axis(attribute: Attribute, read: dict[str, pa.ChunkedArray], monotone: bool) -> Axis:
@@ -48,6 +50,18 @@ def round_between(low: str, high: str) -> str:
     while abs(round(middle, places) - middle) > slack:
         places += 1
     return f"{Decimal(f'{round(middle * Fraction(10) ** places)}e{-places}'):f}"
+
+
+def _last_time_of_bin(attribute: Attribute) -> str:
+    """A cut is stored as microseconds, so the row's own date or time is moved up to it."""
+    column, double = name(attribute.name), values.double(attribute)
+    cut = f"list_filter({literal(attribute.cuts)}::DOUBLE[], lambda _rsdb_cut: _rsdb_cut >= {double})[1]"
+    if attribute.type.endswith("_NS"):
+        moved = f"make_timestamp_ns(epoch_ns({column}) + (({cut} - {double}) * 1000)::BIGINT)"
+        moved = f"({moved} || '+00')" if "TZ" in attribute.type else moved
+    else:
+        moved = f"({column} + to_microseconds(({cut} - {double})::BIGINT))"
+    return f"if({cut} > {double}, {moved}::{attribute.type}, {column})"
 
 
 def _words(texts: pa.ChunkedArray) -> Coding:
@@ -84,8 +98,11 @@ def _ordered(attribute: Attribute, read: dict[str, pa.ChunkedArray], monotone: b
     def bin_end(code: int) -> str:
         assert cuts is not None
         cut, places = cuts[steps[code - 1]], types.decimal_places(attribute.type)
-        if types.is_temporal(attribute.type) or attribute.long or abs(cut) >= types.double_limit(attribute.type):
-            return value(code)  # The cut is no value of the column's type.
-        return str(cut).removesuffix(".0") if places is None else f"{Decimal(str(cut)):.{places}f}"
+        if places is None:
+            return str(cut).removesuffix(".0")
+        if types.is_temporal(attribute.type):
+            return value(code)
+        end = max(values.origin(attribute) + Fraction(str(cut)), Fraction(value(code)))  # A long one may round down.
+        return f"{Decimal(f'{math.floor(end * 10**places)}e{-places}'):f}"
 
     return codes, bin_end if cuts is not None else value if monotone or texts is not None else gap
