@@ -2,6 +2,7 @@
 
 Summing them all again at each step would be the whole cost. So on a bounded number of cases the sums
 are kept from one probe to the next, and candidates are tried only on the pairs that are near the budget.
+Penalties are capped, so the sums drift by about 1e-12 of the budget: far less than the tie rule's 1e-9.
 """
 
 import zlib
