@@ -57,6 +57,7 @@ def test_an_unseen_category_is_deferred_for_as_long_as_no_labelled_object_has_it
         (lambda m: m.decide([APPLICANT | {"id": 1.5}]), '1.5.*"id"'),
         (lambda m: m.decide([APPLICANT], -1), "min_neighbors is -1"),
         (lambda m: m.explain(9999), "no object with id 9999"),
+        (lambda m: m.explain("applicant.csv"), "(?s)is no key of model.*Path"),
         (lambda m: m.explain([APPLICANT] * 2), "one row, and was given 2"),
         (lambda m: m.tune(5), "max_error is 5"),
         (lambda m: m.tune(apply=True), "Give max_error"),

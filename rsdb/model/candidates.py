@@ -57,7 +57,14 @@ def read(store: Store, table: Table, rows: Any, options: reader.ReadOptions) -> 
 
 def find(store: Store, table: Table, key: Any) -> tuple[Granules, bool]:
     """The point of the object with that key, and whether the object is labelled."""
-    definition, keys = store.definition, writes.key_table(store, table, [key])
+    definition = store.definition
+    try:
+        keys = writes.key_table(store, table, [key])
+    except Error:  # Its advice is for a write.
+        raise Error(
+            f'{key!r} is no key of model "{definition.name}", whose {definition.key.name} is {definition.key.type}.\n'
+            "Give an object's key, or one row; a file of one row goes as a Path (--row)."
+        ) from None
     parts = {"objects": store.table("objects"), "keys": keys, "key_type": definition.key_type}
     for granule, is_labelled in store.session.rows("decisions/find_object", **parts):
         return granules.read_by_id(store, np.array([granule])), is_labelled
