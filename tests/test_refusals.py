@@ -16,9 +16,13 @@ def loans(db):
     return db
 
 
+def is_untracked(schema, table):
+    return schema != "_rsdb" and table.endswith("_reduct")
+
+
 def everything(db):
     names = db.execute("SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL")
-    return {name: db.execute('FROM "{}"."{}"'.format(*name)) for name in names}
+    return {name: db.execute('FROM "{}"."{}"'.format(*name)) for name in names if not is_untracked(*name)}
 
 
 def refused(db, action, message):

@@ -77,10 +77,10 @@ def choose_attributes(session: Session, table: Table, roles: Roles) -> tuple[lis
                 "Leave it out with exclude=, or compare it as text with nominal=."
             )
     if not chosen:
-        reasons = "".join(f' "{column}" is {why}.' for column, why in list(ignored.items())[:5])
+        said = {"excluded": "excluded", "identifier": "an identifier"}
+        reasons = "".join(f' "{column}" is {said[why]}.' for column, why in list(ignored.items())[:5])
         raise Error(
-            f'Table "{table.name}" has no column left to be an attribute.{reasons.replace(" is i", " is an i")}\n'
-            "Name at least one in attributes=."
+            f'Table "{table.name}" has no column left to be an attribute.{reasons}\nName at least one in attributes=.'
         )
     return [roles.typed(column) for column in chosen], ignored
 
