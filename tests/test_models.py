@@ -202,3 +202,21 @@ def test_an_upsert_from_json_keeps_what_each_row_omits(db, tmp_path, suffix, pad
     model.upsert(path)
     assert db.execute("FROM t ORDER BY id") == [(1, 9.5, 1), (2, 2, 7), (3, None, 1)]
     assert model.upsert([]).updated == 0
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+def test_a_stream_follows_an_edge_that_moves_back_at_the_end_of_a_month(db, batch):
+    db.execute("CREATE TABLE t AS SELECT 0 AS id, 1 AS x, 1 AS class, TIMESTAMP '2024-02-29 12:00' AS seen")
+    model = db.create_model("t", "class", relation=Equivalence(), window=Window(duration="1 month", order_by="seen"))
+    times = ["2024-03-30 23:00:00", "2024-03-31 01:00:00", "2024-03-31 13:00:00"]
+    rows = [{"id": key, "x": 1, "class": 1, "seen": seen} for key, seen in enumerate(times, 1)]
+    found = [row for at in range(0, 3, batch) for row in model.stream(rows[at : at + batch]).fetchall()]
+    assert [(row[0], row[-1]) for row in found] == [(1, 1), (2, 3), (3, 3)]
+    assert model.verify()
+
+
+def test_a_duration_may_reach_below_an_unsigned_order(db):
+    model = model_on(db, [0, 1], "UBIGINT", attributes=["id"], window=Window(duration=5, order_by="x"))
+    model.insert([{"id": 3, "x": 5, "class": 1}])
+    assert [row[0] for row in model.regions(1).fetchall()] == [2, 3]
+    assert model.verify()

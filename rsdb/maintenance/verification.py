@@ -91,7 +91,7 @@ def _in_window(store: Store, rows: pa.Table) -> np.ndarray:
     if definition.window.rows:
         found = store.session.arrow("verify/window_by_rows", size=definition.window.rows, **parts)
     else:
-        found = store.session.arrow("verify/window_by_duration", duration=duration_sql(definition.window), **parts)
+        found = store.session.arrow("verify/window_by_duration", duration=duration_sql(definition), **parts)
     return inside & np.isin(np.arange(len(rows)), arrow.to_numpy(found["ordinal"]))
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from rsdb.definition.definition import Definition
 from rsdb.maintenance import detection
 from rsdb.state.store import Store
 from rsdb.storage import arrow
 from rsdb.storage.quoting import Sql, literal
-from rsdb.window import Window
 
 _FEW_TO_SORT = 2_000
 
@@ -61,11 +61,32 @@ class Frontier:
         return np.array(floors, np.int64)
 
 
-def duration_sql(window: Window) -> Sql:
+def duration_sql(definition: Definition) -> Sql:
     """A number is written as a decimal, so that it is subtracted exactly from integers and decimals."""
-    if isinstance(window.duration, str):
-        return Sql(f"{literal(window.duration)}::INTERVAL")
-    return Sql(str(window.duration).removesuffix(".0"))
+    assert definition.window
+    if isinstance(duration := definition.window.duration, str):
+        return Sql(f"{literal(duration)}::INTERVAL")
+    number = str(duration).removesuffix(".0")
+    is_unsigned = definition.position_type.startswith("U")  # Then the edge may lie below what the type holds.
+    return Sql(f"{number}::HUGEINT" if is_unsigned and number.isdigit() else number)
+
+
+def retreats(store: Store, given: pa.Table) -> list[int]:
+    """Which of some new rows, arriving in turn, move the edge back. Months and local days differ in length."""
+    definition, order = store.definition, store.definition.order
+    if not (definition.window and definition.window.duration and order and order.type.startswith("TIMESTAMP")):
+        return []
+    column = next((column for column in given.column_names if column.lower() == order.name.lower()), None)
+    if column is None or len(given) == 0:
+        return []
+    found = store.session.rows(
+        "windows/retreats",
+        objects=store.table("objects"),
+        given=arrow.table(ordinal=np.arange(len(given)), position=given[column]),
+        duration=duration_sql(definition),
+        position_type=definition.position_type,
+    )
+    return [ordinal for (ordinal,) in found]
 
 
 def frontier(store: Store, changed: pa.Table) -> Frontier:
@@ -107,7 +128,7 @@ def _frontier(store: Store, changed: pa.Table, sorted_rows: int) -> Frontier:
     }
     rows = definition.window.rows
     if rows is None:
-        found = store.session.arrow("windows/frontier_by_duration", duration=duration_sql(definition.window), **parts)
+        found = store.session.arrow("windows/frontier_by_duration", duration=duration_sql(definition), **parts)
     else:
         staying = store.totals.objects - departures
         pushed = min(max(staying + arrivals - rows, 0), staying) if departures == 0 else arrivals

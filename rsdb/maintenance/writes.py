@@ -12,13 +12,13 @@ from rsdb.change import Change
 from rsdb.definition import scale
 from rsdb.definition.fitting import retyped, table_gone
 from rsdb.errors import Error, listed
-from rsdb.maintenance import arrivals, detection
+from rsdb.maintenance import arrivals, detection, windows
 from rsdb.maintenance.delta import Delta
 from rsdb.maintenance.freshness import Glance
 from rsdb.maintenance.triggers import Triggers
 from rsdb.rows import ReadOptions
 from rsdb.rows.fitting import concatenated
-from rsdb.state import catalog
+from rsdb.state import catalog, naming, views
 from rsdb.state.store import Store
 from rsdb.storage import arrow, tables
 from rsdb.storage.quoting import Sql, joined, name
@@ -58,12 +58,16 @@ class Writer:
         """Insert, and return each row's regions as of its arrival. That is a read, so the model must be fresh."""
         self.triggers.catch_up(self.store)
         self.is_behind = False
-        given, found = self._conform_whole(rows, options), []
+        given = self._conform_whole(rows, options)
         widened = scale.widened(self.session, given, self.store.definition)
         if widened is not self.store.definition:  # Now, while the rows can still be told from the objects.
             self.triggers.rebuild(self.store, self.table, widened)
-        self._insert(given, lambda delta: found.append(arrivals.regions_on_arrival(self.store, delta)))
-        return found[0] if found else arrivals.no_regions()
+        parts, start = [], 0
+        for retreat in windows.retreats(self.store, given):
+            parts += [self._stream(given[start:retreat]), self._stream_alone(given[retreat : retreat + 1])]
+            start = retreat + 1
+        last = self._stream(given[start:])
+        return pa.concat_tables(part.cast(parts[1].schema) for part in (*parts, last)) if parts else last
 
     def upsert(self, rows: Any, options: ReadOptions) -> Change:
         key = self.table.column(self.store.definition.key.name).name
@@ -108,6 +112,24 @@ class Writer:
         self.session.run("writes/move", decision=name(definition.decision.name), **parts)
         return self._follow(
             self.session.arrow("writes/moved_keys", travel_type=detection.travel_type(definition), **parts)
+        )
+
+    def _stream(self, given: pa.Table) -> pa.Table:
+        found: list[pa.Table] = []
+        self._insert(given, lambda delta: found.append(arrivals.regions_on_arrival(self.store, delta)))
+        return found[0] if found else arrivals.no_regions()
+
+    def _stream_alone(self, row: pa.Table) -> pa.Table:
+        """For a row that lets others back into the window, which `regions_on_arrival` does not foresee."""
+        store, keys = self.store, []
+        self._insert(row, lambda delta: keys.append(delta.keys[:1]))
+        return self.session.arrow(
+            "reads/regions_of_keys",
+            regions=views.unguarded(store, "regions"),
+            keys=arrow.table(id=keys[0]),
+            key_type=store.definition.key_type,
+            travel_type=detection.travel_type(store.definition),
+            targets=naming.targets(store),
         )
 
     def _read_table(self) -> tables.Table:
