@@ -163,8 +163,9 @@ def test_another_spelling_is_not_silently_a_new_value(db, others):
     path = db.file("c\nyes\n" + "".join(f"new{n}\n" for n in range(others)) + "YES\n")
     with pytest.raises(rsdb.Error, match=r'"yes".*"YES"(?s:.*)--allow-similar'):
         db.conform(path, check_spelling={"c": []})
-    with pytest.warns(UserWarning, match='"not sure"'):
-        db.conform([{"c": " not  sure"}], check_spelling={"c": []})
+    for text in (" not  sure", "not sure.", "\uff4eot sure"):
+        with pytest.warns(UserWarning, match='"not sure"'):
+            db.conform([{"c": text}], check_spelling={"c": []})
     with pytest.warns(UserWarning, match='both "no" and "No"'):
         db.conform({"c": ["no", "No"]}, check_spelling={"c": []})
     db.insert(path, check_spelling={"c": []}, allow_similar=True)

@@ -1,5 +1,6 @@
 """Catches a text that would be misread, given the values that the table has."""
 
+import string
 from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
@@ -12,6 +13,8 @@ from rsdb.storage import arrow, quoting
 from rsdb.storage.session import Session
 from rsdb.storage.tables import Column, Table
 
+_ASCII = string.ascii_letters + string.digits
+_FULL_WIDTH = "".join(chr(ord(character) + 0xFEE0) for character in _ASCII)  # As East Asian keyboards type them.
 _FIRST_ROWS = 2048
 _FEW = 8  # So many values are cheaper to look up one by one, since each search stops at its first hit.
 
@@ -42,7 +45,7 @@ def check_markers(session: Session, table: Table, source: str, markers: Iterable
 def check_spelling(
     session: Session, table: Table, rows: pa.Table, known: Mapping[str, Collection[str]], *, strict: bool
 ) -> None:
-    """Refuse (if `strict`) or warn of a new value that differs from another only by case or spaces.
+    """Refuse (if `strict`) or warn of a new value that reads like another, as "Yes." does like "yes".
 
     `known` names the columns to check, each with values that the table is known to have.
     """
@@ -71,9 +74,8 @@ def _check_column(session: Session, table: Table, column: str, texts: list[str],
     if not texts:
         return
     given = arrow.table(value=arrow.from_texts(texts))
-    for new, other, is_stored in session.rows(
-        "rows/similar", table=table.sql, column=quoting.name(column), given=given
-    ):
+    parts = {"table": table.sql, "column": quoting.name(column), "full_width": _FULL_WIDTH, "ascii": _ASCII}
+    for new, other, is_stored in session.rows("rows/similar", given=given, **parts):
         found = f'The rows have both {shown(other)} and {shown(new)} for column "{column}".'
         if is_stored:
             found = f'Column "{column}" of table "{table.name}" has {shown(other)}, and the rows have {shown(new)}.'

@@ -5,14 +5,19 @@ WITH spellings AS (
     UNION ALL
     SELECT encode(value), false FROM $given
 ), folded AS (
-    SELECT decode(bytes) AS value, bool_or(is_stored) AS is_stored FROM spellings GROUP BY bytes
+    SELECT
+        decode(bytes) AS value,
+        if(strlen(value) = length(value), value, translate(nfc_normalize(value), $full_width, $ascii)) AS narrowed,
+        bool_or(is_stored) AS is_stored
+    FROM spellings
+    GROUP BY bytes
 )
 SELECT
     min(value) FILTER (NOT is_stored) AS new,
     coalesce(min(value) FILTER (is_stored), max(value)) AS other,
     bool_or(is_stored) AS is_other_stored
 FROM folded
-GROUP BY lower(nfc_normalize(ltrim(trim(regexp_replace(value, '[\s\p{Z}]+', ' ', 'g')), '''')))
+GROUP BY lower(rtrim(ltrim(trim(regexp_replace(narrowed, '[\s\p{Z}]+', ' ', 'g')), ''''), '.'))
 HAVING new IS NOT NULL AND count(*) > 1
 ORDER BY new ASC
 LIMIT 1
