@@ -13,6 +13,8 @@ from rsdb.kernels.lanes import WIDTH
 LEAF = WIDTH
 BRANCH = WIDTH * WIDTH
 _SAMPLE = 48
+_MOST_CUTS_AT_GAPS = 16
+_FEWEST_APART = 1024  # Fewer points with one pattern of gaps would lie too far apart to make tight leaves.
 
 
 class Boxes(NamedTuple):
@@ -84,26 +86,49 @@ def _enclose(boxes: Boxes, above: Boxes) -> None:
 
 @kernel
 def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray, sort: bool) -> None:
-    """Halve the points again and again along their widest attribute, then copy them into blocks."""
+    """Halve the points again and again along their widest attribute, then copy them into blocks.
+
+    One NaN would leave its box unbounded, so the first cuts part the missing values from the others.
+    """
     keys, low, high = np.empty(len(points)), np.empty(points.shape[1]), np.empty(points.shape[1])
-    pending = [(0, len(points))]
+    pending = [(0, len(points), _MOST_CUTS_AT_GAPS)]
     while sort and pending:
-        start, stop = pending.pop()
-        if stop - start <= LEAF:
-            continue
+        start, stop, cuts_at_gaps = pending.pop()
         unit = BRANCH if stop - start > BRANCH else LEAF
-        middle = start + (stop - start + unit - 1) // unit // 2 * unit
-        axis = _widest(points, order, start, stop, low, high)
+        middle = (start // unit + (stop + unit - 1) // unit) // 2 * unit
+        if middle <= start:  # Within one leaf.
+            continue
+        axis, present = _most_mixed(points, order, start, stop, low) if cuts_at_gaps else (-1, 0)
+        if axis >= 0:
+            middle, cuts_at_gaps = start + present, cuts_at_gaps - 1
+        else:
+            axis, cuts_at_gaps = _widest(points, order, start, stop, low, high), 0
         for i in range(start, stop):
             value = points[order[i], axis]
             keys[i] = value if value == value else np.inf
         _select(keys, order, start, stop, middle)
-        pending.append((middle, stop))
-        pending.append((start, middle))
+        pending.append((middle, stop, cuts_at_gaps))
+        pending.append((start, middle, cuts_at_gaps))
     for i in range(len(blocks) * LEAF):
         row = order[min(i, len(points) - 1)]
         for j in range(points.shape[1]):
             blocks[i // LEAF, j, i % LEAF] = points[row, j]
+
+
+@kernel
+def _most_mixed(points: np.ndarray, order: np.ndarray, start: int, stop: int, present: np.ndarray) -> tuple[int, int]:
+    """The attribute with most of both values and NaNs, and how many values; -1 if none has enough of each."""
+    for j in range(len(present)):
+        present[j] = 0
+    for i in range(start, stop):
+        point = points[order[i]]
+        for j in range(len(present)):
+            present[j] += point[j] == point[j]
+    axis, most = -1, _FEWEST_APART - 1.0
+    for j in range(len(present)):
+        if min(present[j], stop - start - present[j]) > most:
+            axis, most = j, min(present[j], stop - start - present[j])
+    return axis, int(present[axis])
 
 
 @kernel
