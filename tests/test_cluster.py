@@ -12,7 +12,6 @@ import rsdb
 from rsdb.kernels import cluster
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.xdist_group("cluster")
 LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
 
 
@@ -38,6 +37,7 @@ def tasks(monkeypatch):
     monkeypatch.setattr(cluster, "LEAST_WORK", 5_000)
     monkeypatch.setattr(cluster, "BLOCK", 24)
     monkeypatch.setattr("rsdb.kernels.search.WORK_TO_LOAD_KERNEL", 5_000)
+    monkeypatch.setattr("rsdb.kernels.search.WORK_TO_USE_KERNEL", 5_000)
     jobs, send = [], cluster.Cluster.over_pairs
 
     def spy(self, function, targets, sources, pairs):
@@ -94,10 +94,10 @@ def test_a_worker_that_is_killed_midway_changes_no_result(workers, tasks, monkey
         yield from finish(self, waiting)
 
     with rsdb.connect() as alone:
-        expected = line(alone, 700).regions().fetchall()
+        expected = line(alone, 701).regions().fetchall()
     monkeypatch.setattr(cluster.Cluster, "_as_finished", killing)
     with rsdb.connect(cluster=workers.scheduler_address) as db:
-        assert line(db, 700).regions().fetchall() == expected
+        assert line(db, 701).regions().fetchall() == expected
     assert len(tasks) == 1
 
 
