@@ -46,6 +46,16 @@ def test_ranges_replace_the_extremes_and_allow_an_empty_table(db):
     assert model.neighbors(1) == [1, 3]
 
 
+def test_a_relation_with_distances_scales_the_columns_that_were_empty(db):
+    db.execute("CREATE TABLE t (id INTEGER, x DOUBLE, y DOUBLE, class VARCHAR)")
+    model = db.create_model("t", decision="class", ranges={"x": (0, 1)}, relation=Equivalence())
+    with pytest.raises(rsdb.Error, match='empty, so "y" cannot be scaled'):
+        model.configure(relation=Neighborhood(0.1))
+    db.execute("INSERT INTO t VALUES (1, 0, 0, 'a'), (2, 0, 5, 'a'), (3, 0, 100, 'a')")
+    model.configure(relation=Neighborhood(0.1))
+    assert model.neighbors(1) == [1, 2]
+
+
 def test_a_picked_radius_gives_about_ten_neighbours_and_is_kept(db):
     points = np.random.default_rng(0).normal(size=(6, 2000))
     db.load("t", {**{f"a{i}": column for i, column in enumerate(points)}, "class": points[0] > 0})

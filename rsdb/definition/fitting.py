@@ -108,8 +108,7 @@ def with_relation(session: Session, table: Table, definition: Definition, relati
     if had_bins and had_bins == getattr(relation, "bins", None):
         return result
     if relation.measures_distance and not definition.relation.measures_distance:
-        never_measured = all(column.low is None for column in definition.columns)
-        result = scale.measure(session, table.sql, result) if never_measured else result
+        result = scale.measure(session, table.sql, result, only_unmeasured=True)
     return scale.cut(session, table.sql, result)
 
 

@@ -34,9 +34,9 @@ def exact_ranges(session: Session, columns: Sequence[Attribute], ranges: Mapping
     return result
 
 
-def measure(session: Session, table: Sql, definition: Definition) -> Definition:
+def measure(session: Session, table: Sql, definition: Definition, only_unmeasured: bool = False) -> Definition:
     """Fit the scale to the table's rows."""
-    numeric = [column for column in definition.columns if not column.nominal]
+    numeric = [c for c in definition.columns if not c.nominal and (c.low is None or not only_unmeasured)]
     if not numeric:
         return definition
     aggregates = (f"{end}({values.exact(column)})::VARCHAR" for column in numeric for end in ("min", "max"))
