@@ -168,6 +168,16 @@ def test_corrections_go_through_one_by_one_but_no_new_flaw(job):
     check(client)
 
 
+def test_a_type_that_has_no_order_blocks_only_the_model_that_needs_one(job):
+    job.execute("CREATE TABLE u AS SELECT id, x, class = 'a' AS class FROM t")
+    model = job.create_model("u", "class", relation=rsdb.Dominance())
+    other_client(job).execute("ALTER TABLE u ALTER class TYPE VARCHAR")
+    job.execute("DELETE FROM t WHERE id = 1")
+    assert "no order" in model.status().problem
+    job.execute("ALTER TABLE u ALTER class TYPE BOOLEAN")
+    assert model.verify()
+
+
 def test_an_unfit_model_blocks_no_other_on_its_table(job):
     job.execute("ALTER TABLE t ADD y DOUBLE DEFAULT 0")
     unfit, client = watch(job, name="wide"), other_client(job)

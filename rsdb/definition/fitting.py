@@ -153,7 +153,7 @@ def retyped(definition: Definition, table: Table | None) -> Definition:
             f'Column "{definition.order.name}" would be a {kinds[definition.order.name]}, on which model '
             f'"{definition.name}" cannot measure its window.\nKeep the type, or drop the model.'
         )
-    return replace(
+    result = replace(
         definition,
         on_view=table.is_view,
         key=adapted(definition.key),
@@ -161,6 +161,16 @@ def retyped(definition: Definition, table: Table | None) -> Definition:
         order=definition.order and adapted(definition.order),
         columns=tuple(map(adapted, definition.columns)),
     )
+    try:
+        result.relation.arrange(result.columns)
+        result.relation.arrange_decision(result.decision)
+    except Error as error:
+        reason = str(error).partition("\n")[0]
+        raise UnfitError(
+            f'Model "{definition.name}" cannot take the new column types of table "{table.name}". {reason}\n'
+            "Keep the types, or drop the model."
+        ) from None
+    return result
 
 
 def table_gone(definition: Definition) -> NoReturn:
