@@ -159,6 +159,9 @@ def test_corrections_go_through_one_by_one_but_no_new_flaw(job):
     ):
         with pytest.raises(rsdb.Error, match=r"id [45]"):
             worse()
+    for loss in ("ALTER TABLE t DROP x", "DROP TABLE t"):
+        with pytest.raises(rsdb.Error, match="cannot do without"):
+            job.execute(loss)
     with pytest.warns(UserWarning, match="still cannot follow"):
         job.execute("DELETE FROM t WHERE id = 3")
     with pytest.warns(UserWarning, match="still cannot follow"):

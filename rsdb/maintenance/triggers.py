@@ -124,7 +124,9 @@ class Triggers:
         except UnfitError as error:
             if not setback or isinstance(error, UnreadableError):
                 raise
-            if glance.checksum not in (None, setback.checksum):
+            if glance.checksum != setback.checksum:
+                if glance.checksum is None:  # The write took a column or the table away, which corrects nothing.
+                    raise
                 if written := detection.appended_keys(store, glance.table) if appended and not keys else keys:
                     glance.vet(written)
                 self.behind[name] = Setback(error, glance.checksum, store.definition)
