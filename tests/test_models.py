@@ -132,6 +132,13 @@ def test_a_window_by_duration_follows_the_latest_row_back_and_forth(db):
     assert db.execute("SELECT count(*) FROM t") == [(9,)]
 
 
+@pytest.mark.parametrize(("kind", "value", "duration"), [("DOUBLE", 1, 2), ("DATE", "'2024-01-01'", "2 days")])
+def test_an_infinite_order_value_is_refused_before_it_empties_a_window(db, kind, value, duration):
+    model_on(db, [value], kind, attributes=["id"], window=Window(duration=duration, order_by="x"))
+    with pytest.raises(rsdb.Error, match='id 2, "x" is NULL or infinite'):
+        db.execute("INSERT INTO t VALUES (2, 'infinity', 0)")
+
+
 def test_class_thresholds_and_classes_by_value():
     own = {1: Thresholds(0.3, 0.1), "10": Thresholds(1, 0.9)}
     world = World("euclidean", class_thresholds=own)

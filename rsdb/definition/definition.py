@@ -76,7 +76,10 @@ class Definition:
         if not self.order:
             return Sql("NULL::BOOLEAN")
         column = values.bytewise(self.order.name, self.order.type)
-        return Sql(f"nullif({column}, 'nan')") if types.is_float(self.order.type) else column
+        is_float = types.is_float(self.order.type)
+        if self.window and self.window.duration and (is_float or types.is_temporal(self.order.type)):
+            column = Sql(f"nullif(nullif({column}, 'infinity'), '-infinity')")  # No duration reaches back from there.
+        return Sql(f"nullif({column}, 'nan')") if is_float else column
 
     def thresholds_of(self, target: str) -> Thresholds:
         return self.class_thresholds.get(target) or self._thresholds_by_sense.get(self.sense(target), self.thresholds)

@@ -95,10 +95,11 @@ def prepare(store: Store, changed: pa.Table) -> Delta:
 def check_positions(store: Store, changed: pa.Table) -> None:
     if changed["position"].null_count > changed["new_hash"].null_count:
         definition = store.definition
-        assert definition.order
+        assert definition.order and definition.window
+        fault = "NULL or infinite" if definition.window.duration else "NULL"
         key = changed.filter(changed["new_hash"].is_valid())
         key = key.filter(key["position"].is_null())["id"][0]
         raise UnfitError(
             f'In the row of "{definition.table}" with {definition.key.name} {key}, "{definition.order.name}" is '
-            f'NULL, so the window of model "{definition.name}" has no place for it.\nGive it a value.'
+            f'{fault}, so the window of model "{definition.name}" has no place for it.\nGive it a value.'
         )
