@@ -187,7 +187,9 @@ def test_an_unfit_model_blocks_no_other_on_its_table(job):
     client.execute("UPDATE t SET y = 'inf' WHERE id = 1")
     with pytest.warns(UserWarning, match='"wide" still cannot follow'):
         job.execute("INSERT INTO t VALUES (20, 0.5, 'a', 0)")
+    client.execute("ALTER TABLE t RENAME y TO z")
     job.model("t").delete(1)
+    job.execute("ALTER TABLE t RENAME z TO y")
     check(client)
     check(client, view="wide_regions")
     assert unfit.verify()

@@ -84,14 +84,14 @@ class Triggers:
         """
         self.session.require_writable()
         self.look_once()
-        known = set(self.behind)
+        known = self._setbacks()
         try:
             return self.session.atomically(work)
         except UnfitError:
             if self.session.in_transaction:
                 raise
             self.look_around()
-            if self.behind.keys() <= known:
+            if self._setbacks() <= known:
                 raise
         return self.session.atomically(work)
 
@@ -181,6 +181,9 @@ class Triggers:
         for listener in self.listeners.get(name.lower(), ()) if version != old_version else ():
             self.session.after_commit(partial(listener, change))
         return change
+
+    def _setbacks(self) -> set[tuple[str, int | None]]:
+        return {(name, setback.checksum) for name, setback in self.behind.items()}
 
     def _is_safe_to_try(self, store: Store) -> bool:
         setback = self.behind.get(store.definition.name)
