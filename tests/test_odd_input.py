@@ -88,6 +88,12 @@ def test_keys(db, kind, keys):
     exercise(db, "t", {"k": kind, "x": "DOUBLE", "class": "INTEGER"}, rows, window=rsdb.Window(5))
 
 
+def test_a_float_class_is_known_by_the_value_that_duckdb_returns(db):
+    db.execute("CREATE TABLE t AS SELECT 1 AS id, 0 AS x, 0.1::FLOAT AS class")
+    model, [(fetched,)] = db.create_model("t", "class"), db.execute("SELECT class FROM t")
+    assert model.lower(fetched) == model.lower(0.1) == [1]
+
+
 @pytest.mark.filterwarnings("ignore:.*count as different values")
 def test_classes_that_look_like_sql(db):
     classes = ["it's", "NULL", None, "", "a,b", "A", "a", '"]']

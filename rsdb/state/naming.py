@@ -61,7 +61,8 @@ def _among(session: Session, definition: Definition, names: list[str], given: An
 
 
 def _text(session: Session, decision: Attribute, given: Any) -> str:
-    if isinstance(given, date | time | timedelta) and types.is_temporal(decision.type):  # As DuckDB spells it.
+    is_time = isinstance(given, date | time | timedelta) and types.is_temporal(decision.type)
+    if is_time or (isinstance(given, float) and decision.type == "FLOAT"):  # As DuckDB spells it.
         value = Sql(
             f"(SELECT TRY_CAST({literal(str(given).replace(',', ''))} AS {decision.type}) AS {name(decision.name)})"
         )
