@@ -99,6 +99,7 @@ def test_a_bad_row_in_a_batch(loans, call, row, message):
         (lambda db, model: model.lower(7), 'no class "7"'),
         (lambda db, model: model.regions(region="maybe"), "'POS', 'BND', 'NEG'"),
         (lambda db, model: model.neighbors(7), "no object with id 7"),
+        (lambda db, model: model.delete([1, "x"]), 'of the keys has "x".*\nGive keys'),
         (lambda db, model: model.move(add=[1]), "BOOLEAN"),
         (lambda db, model: model.upsert([{"id": 1, "x": 1.0}, {"id": 1, "x": 2.0}]), "id 1 more than once"),
         (lambda db, model: model.changes(since=9), "no version 9"),

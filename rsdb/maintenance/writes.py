@@ -232,7 +232,11 @@ def key_table(store: Store, table: tables.Table, keys: Any) -> pa.Table:
         keys = [each[0] if isinstance(each, tuple) and len(each) == 1 else each for each in keys]  # As from `execute`.
     if len(keys) == 0:
         return arrow.table(id=pa.nulls(0))
-    return arrow.table(id=reader.conform(store.session, {key: keys}, table, required=[key])[key])
+    try:
+        return arrow.table(id=reader.conform(store.session, {key: keys}, table, required=[key])[key])
+    except Error as error:  # Its advice, to widen the column, is for new rows.
+        reason = str(error).partition("\n")[0].replace("of the given rows", "of the keys")
+        raise Error(f'{reason}\nGive keys that table "{table.name}" could have.') from error.__cause__
 
 
 def _key_column(table: tables.Table, key: str, rows: Any) -> Any:
