@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rsdb import Dominance, Neighborhood, Tolerance
-from rsdb.kernels import grouping
+from rsdb.kernels import grouping, tree
 from rsdb.kernels.search import Cloud, search
 from rsdb.kernels.tally import Tally
 from rsdb.relations import Attribute
@@ -44,6 +44,24 @@ def test_search_equals_the_relation_matrix(path, relation, holds, missing, targe
         assert (sums == related @ weights).all()
         assert (found.pairs is None) == (room < related.sum())
     assert (found.pairs[np.lexsort(found.pairs.T[::-1])] == np.argwhere(related)).all()
+
+
+@pytest.mark.parametrize("path", ["kernel"], indirect=True)
+@pytest.mark.parametrize(("relation", "holds"), [DEFINITIONS[0], DEFINITIONS[-1]])
+def test_missing_values_get_leaves_of_their_own(path, relation, holds):
+    random = np.random.default_rng(0)
+    points = random.integers(0, 31, (10_000, 3)) / 10
+    points[random.random(points.shape) < [0.4, 0.5, 0]] = np.nan
+    built = tree.build(points)
+    assert (np.sort(built.order) == np.arange(len(points))).all()
+    gaps = np.isnan(built.points)
+    assert (gaps.any(axis=2) != gaps.all(axis=2)).any(axis=1).sum() <= 3  # One leaf where two patterns meet.
+
+    rule, x = relation.rule([Attribute("a", "DOUBLE")] * 3), points[:70]
+    related = holds(np.nan_to_num(points[None] - x[:, None]))
+    weights = Tally.dense(np.ones((len(points), 1), int))
+    pairs = search(rule, Cloud(rule.place(x)), Cloud(rule.place(points)), weights, related.sum()).pairs
+    assert np.array_equal(pairs[np.lexsort(pairs.T[::-1])], np.argwhere(related))
 
 
 def test_points_that_share_a_digest_are_still_told_apart():
