@@ -93,11 +93,25 @@ def test_names_stand_for_a_header_or_replace_it(db, text):
     assert list(db.types) == ["id", "a", "b"]
 
 
-def test_years_may_be_names_or_values(db):
-    path = db.file("town,2019,2020\nUlm,5,6\n")
+@pytest.mark.parametrize(
+    ("text", "header", "rows"),
+    [
+        ("town,2019,2020\nUlm,5,6\n", True, [(1, "Ulm", 5, 6)]),
+        ("Ann,yes\nBob,yes\n", False, [(1, "Ann", "yes"), (2, "Bob", "yes")]),
+    ],
+)
+def test_a_first_row_that_may_be_names_or_values_is_asked_about(db, text, header, rows):
     with pytest.raises(rsdb.Error, match="--no-header"):
+        db.load(db.file(text))
+    assert db.load(db.file(text), header=header) == rows
+
+
+def test_a_title_that_may_be_a_sparse_header_is_reported(db):
+    path = db.file("name,,,class\nAnn,red,tall,a\nBob,blue,short,b\n")
+    with pytest.warns(UserWarning, match='title .*"name,,,class".*--skip 0'):
         db.load(path)
-    assert db.load(path, header=True) == [(1, "Ulm", 5, 6)]
+    db.connection.execute("DROP TABLE t")
+    assert [row[1] for row in db.load(path, skip=0)] == ["Ann", "Bob"]
 
 
 def test_the_words_of_one_column_are_not_split(db):
@@ -131,7 +145,7 @@ def test_the_last_row_has_a_say_in_the_type(db, first, last, kind, value):
     assert db.types["x"] == kind
 
 
-@pytest.mark.parametrize(("cell", "hint"), [("0x10", "--missing"), ("#DIV/0!", "--missing"), ("$5", "no unit")])
+@pytest.mark.parametrize(("cell", "hint"), [("0x10", "--missing"), ("Mean", "--skip-footer"), ("$5", "no unit")])
 def test_a_stray_word_among_numbers_is_reported(db, cell, hint):
     with pytest.warns(UserWarning, match=f"line 4 .*{hint}"):
         assert db.load(db.file(f"id,x\n1,5\n2,6\n3,{cell}\n"))[-1] == (3, cell)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from rsdb.errors import Error
 from rsdb.rows import dialect, files
 from rsdb.rows.layout import Layout, without_footer
-from rsdb.rows.options import flag
+from rsdb.rows.options import SKIPPING, flag
 from rsdb.rows.source import Chunk, Source, Values, numbered_lines, shown
 from rsdb.storage import arrow
 
@@ -86,9 +86,8 @@ class Parser:
         return Error(
             f"{self.unit.title()} {line} of {self.name} has {len(cells)} cell{'s' * (len(cells) > 1)} where "
             f"the table has {len(self.layout.names)}: {shown(self.layout.delimiter.join(cells))}.\n"
-            "Correct it, or fetch the file again if it is cut short. A title or a footer is left out with "
-            "--skip N or --skip-footer N (skip=, skip_footer= in Python), and another delimiter is named "
-            f"as in {flag('delimiter', ';')}."
+            f"Correct it, or fetch the file again if it is cut short. {SKIPPING} "
+            f"Another delimiter is named as in {flag('delimiter', ';')}."
         )
 
 

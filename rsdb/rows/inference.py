@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from rsdb.errors import Error, listed
 from rsdb.rows import columns
 from rsdb.rows.notation import CLOCK, DATE, ZONE, Notation
-from rsdb.rows.options import flag
+from rsdb.rows.options import SKIPPING, flag
 from rsdb.rows.source import Chunk, Source, Values, distinct_names, note, shown
 from rsdb.rows.values import ZONED, decimal_digits, integer_type, plain
 from rsdb.storage.session import Session
@@ -214,6 +214,7 @@ def _remark(name: str, evidence: _Evidence, notation: Notation) -> None:
         remedy = "For numbers, save them with plain digits and signs, and no unit or spaces."
     elif evidence.typed >= max(2, 10 * (evidence.words - 1)):
         remedy = f"Correct it, or if it means missing, give {notation.also_missing(shown(word)[1:-1])}."
+        remedy += f" {SKIPPING}" if notation.markers and evidence.words == 1 else ""
     else:
         return
     note(f'Column "{name}" is kept as text, because {evidence.place()} has {shown(word)}. {remedy}')

@@ -40,14 +40,18 @@ def find_layout(text: str, name: str, options: ReadOptions, table: Table | None,
     cells = (cell for row in rows for cell in row.cells)
     notation = Notation(options, untyped=True, markers=MARKERS, marks=decimal_marks(cells, delimiter))
     length = dialect.usual_length(rows)
-    if options.skip is None:
-        rows = rows[_title_length(rows, length, options) :]
+    above = _title_length(rows, length, options) if options.skip is None else 0
+    title, rows = rows[:above], rows[above:]
     first = rows[0].cells
     body = [row.cells for row in rows[1:] if len(row.cells) == length and row.cells != first]
     columns = [[cell for cell in column if cell not in notation.missing] for column in zip(*body, strict=True)]
     has_header = options.header
     if has_header is None:
         has_header = _is_header(first, columns, name, notation, table)
+    # A row as long as the others may be a sparse header or sparse data, unless values show the header below it.
+    doubtful = [row.cells for row in title if len(row.cells) == length]
+    if doubtful and not (has_header and any(map(_mostly_values, columns))):
+        note(f"Left out the title of {name}: {shown(delimiter.join(doubtful[0]))}. To keep it, give {flag('skip', 0)}.")
     # Columns with neither a name nor a value come of a delimiter at the end of each line.
     width = max(_extent(cells) for cells in [first, *([] if has_header else body)])
     width = max([width, *(_extent(cells) for cells in body if len(cells) == len(first))])
@@ -116,14 +120,15 @@ def _is_header(first: list[str], columns: list[list[str]], name: str, notation: 
         return True
     if given is not None:
         return False
-    if _are_labels(values) and not table:
+    recurring = sum(cell in column for cell, column in pairs)
+    holds_values = bool(values) or "?" in first or 2 * recurring > len(first)
+    if not table and (_are_labels(values) or (recurring and not holds_values)):
         raise Error(
             f"The first row of {name} may be names or values: {listed(first, 6)}.\n"
             f"Say which with {flag('header', True)} or {flag('header', False)}."
         )
-    recurring = sum(cell in column for cell, column in pairs)
     was_headerless = bool(table and table.find("column1") and table.find("column2"))
-    return not (values or "?" in first or 2 * recurring > len(first) or was_headerless)
+    return not (holds_values or was_headerless)
 
 
 def _are_labels(values: list[str]) -> bool:

@@ -51,6 +51,7 @@ class ReadOptions:
 
 
 DEFAULTS = ReadOptions()
+SKIPPING = "A title or a footer is left out with --skip N or --skip-footer N (skip=, skip_footer= in Python)."
 
 
 def flag(option: str, value: object) -> str:
