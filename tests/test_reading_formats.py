@@ -167,3 +167,19 @@ def test_json_as_pandas_writes_it(db, orient):
     with pytest.raises(rsdb.Error, match="rows or columns"):
         db.load(db.file(frame.set_index("c").to_json()))
     assert db.load(db.file(frame.to_json(orient=orient))) == [(1, 1.5, "a"), (2, None, "b")]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('{"a": 1}\n{"a": 2}\n', {"skip_footer": 1}, "--skip-footer 1 .* does not apply .* jsonl"),
+        ("@relation r\n@attribute a real\n@data\n1\n", {"names": ["b"]}, "--names b .* does not apply .* arff"),
+        ([{"a": 1}], {"names": ["b"]}, "does not apply to the given rows"),
+        ("a,b\n1,2\n", {"header": 0}, "True or False"),
+        ("a,b\n1,2\n", {"skip": "1"}, "whole number"),
+        ("a,b\n1,2\n", {"encoding": "hex"}, "no encoding"),
+    ],
+)
+def test_an_option_that_cannot_be_obeyed_is_refused(db, content, options, message):
+    with pytest.raises(rsdb.Error, match=message):
+        db.load(db.file(content) if isinstance(content, str) else content, **options)

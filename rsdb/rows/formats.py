@@ -45,22 +45,24 @@ def _read(file: File, options: ReadOptions, table: Table | None, wanted: Sequenc
     if not signature:
         raise Error(f"There are no rows in {file.name}: it is empty.")
     kind = options.format or _SIGNATURES.get(signature) or _SUFFIXES.get(file.suffix)
-    if kind == "parquet":
-        return Source(file.name, lambda: _parquet_chunks(file), Notation(options))
     if kind == "xlsx":
         text = workbook.sheet_as_text(file, options)
         head = text[: text.find("\n", 16 * files.SAMPLE) + 1 or None]
         layout = find_layout(head, file.name, replace(options, delimiter=","), table, wanted)
         return delimited.read(lambda: io.StringIO(text), file.name, layout, unit="row")
-    sample = file.sample()
-    match kind or text_format(sample, file.suffix):
+    sample = "" if kind == "parquet" else file.sample()
+    kind = kind or text_format(sample, file.suffix)
+    if kind == "csv":
+        return delimited.read(file.text, file.name, find_layout(sample, file.name, options, table, wanted))
+    options.refuse_layout(f"{file.name}, whose format is {kind}")
+    match kind:
+        case "parquet":
+            return Source(file.name, lambda: _parquet_chunks(file), Notation(options))
         case "json":
             return json_text.read_document(file, options)
         case "jsonl":
             return json_text.read_lines(file, options, table)
-        case "arff" | "keel":
-            return arff.read(file, options)
-    return delimited.read(file.text, file.name, find_layout(sample, file.name, options, table, wanted))
+    return arff.read(file, options)
 
 
 def text_format(sample: str, suffix: str) -> str:

@@ -21,6 +21,8 @@ _LOST_IN_ARROW = frozenset({"UHUGEINT", "TIME WITH TIME ZONE"})  # Their top bit
 
 
 def read(rows: Any, options: ReadOptions) -> Source:
+    is_matrix = isinstance(rows, np.ndarray) and not rows.dtype.names
+    options.refuse_layout(_NAME, *["names"] * is_matrix)
     declared = {}
     if isinstance(rows, duckdb.DuckDBPyRelation):  # Arrow has no UUID, ENUM or HUGEINT to keep them by.
         declared = dict(zip(rows.columns, map(str, rows.types), strict=True))

@@ -1,13 +1,14 @@
 """The choices that settle how a file is read."""
 
-import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rsdb.decimals import whole
 from rsdb.errors import Error, listed
 
 FORMATS = ("csv", "json", "jsonl", "parquet", "xlsx", "arff", "keel")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_LAYOUT = ("header", "names", "delimiter", "skip", "skip_footer")
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,31 @@ class ReadOptions:
             if (given := getattr(self, field)) is not None:
                 texts = [given] if isinstance(given, str | int | float) else given
                 object.__setattr__(self, field, tuple(str(text).strip() for text in texts))
+        if not isinstance(self.header, bool | None):  # To pandas, 0 means that there is a header.
+            raise Error(f"header is {self.header!r}. Give True or False, and skip= for the lines above the table.")
         if self.delimiter is not None:
             object.__setattr__(self, "delimiter", _DELIMITER_NAMES.get(self.delimiter, self.delimiter))
-            if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
+            if not isinstance(self.delimiter, str) or len(self.delimiter) != 1 or self.delimiter in '"\r\n':
                 raise Error(f'The delimiter is one character, "tab" or "space", not {self.delimiter!r}.')
         if self.format not in (None, *FORMATS):
             raise Error(f'There is no input format "{self.format}". The formats are {listed(FORMATS)}.')
         if self.decimal not in (None, ".", ","):
             raise Error(f'The decimal mark is "." or ",", not "{self.decimal}".')
-        if min(self.skip or 0, self.skip_footer or 0) < 0:
-            raise Error("The number of lines to skip cannot be negative.")
+        for field in ("skip", "skip_footer"):
+            if (given := getattr(self, field)) is not None:
+                object.__setattr__(self, field, whole(given, field, 0))
         if self.encoding is not None:
             try:
-                codecs.encode("a", self.encoding).decode(self.encoding)
-            except (LookupError, TypeError, AttributeError):
+                "".encode(self.encoding)
+            except (LookupError, TypeError):
                 raise Error(f'There is no encoding "{self.encoding}". Try cp1252, gbk or utf-16.') from None
+
+    def refuse_layout(self, source: str, *but: str) -> None:
+        """Only delimited text and sheets have a layout. Ignoring such an option would pass for obeying it."""
+        for option in _LAYOUT:
+            if option not in but and (given := getattr(self, option)) is not None:
+                setting = flag(option, list(given) if option == "names" else given)
+                raise Error(f"{setting} does not apply to {source}. Leave it out.")
 
 
 DEFAULTS = ReadOptions()

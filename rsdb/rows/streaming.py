@@ -51,6 +51,7 @@ def batches(
             lines.take(layout.start)
             parser, notation = delimited.Parser(file.name, layout, line=layout.start + 1), layout.notation
         else:
+            options.refuse_layout(f"{file.name}, whose format is jsonl")
             parser, notation = json_text.Parser(file.name, table), json_text.notation(options)
         is_last, seen = False, set[str]()
         while not is_last:
