@@ -39,6 +39,13 @@ def test_a_written_file_reads_back_the_same(db, suffix):
     assert db.load(db.folder / f"out.{suffix}") == db.connection.sql(QUERY).fetchall()
 
 
+def test_what_parquet_cannot_hold_goes_as_text(db):
+    values = {"UHUGEINT": str(2**128 - 1), "TIMETZ": "10:00:00+02", "INTERVAL": "1 day"}
+    query = "SELECT " + ", ".join(f"'{text}'::{kind} AS a" for kind, text in values.items())
+    output.write(db.session, db.connection.sql(query), output=db.folder / "out.parquet")
+    assert db.load(db.folder / "out.parquet") == [(1, *values.values())]
+
+
 def test_a_table_is_aligned_and_drives_no_terminal(printed):
     query = "FROM (VALUES (5, '粗糙', 'a'), (120, 'x', chr(27) || '[2J' || chr(10)), (NULL, '', '')) t(n, word, c)"
     assert printed(query).splitlines() == [

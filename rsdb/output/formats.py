@@ -15,6 +15,7 @@ from rsdb.storage.session import Session, render
 
 _BATCH = 20_000
 _FLOATS = ("FLOAT", "DOUBLE")
+_NOT_IN_PARQUET = ("UHUGEINT", "TIME WITH TIME ZONE", "INTERVAL")  # They would lose a bit, lose a zone, or fail.
 _NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+, ?\d+\)")
 # What a terminal would obey, and what would reorder the text around it. Line ends are judged apart.
 _CONTROLS = "\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
@@ -26,9 +27,13 @@ def _columns(relation: duckdb.DuckDBPyRelation) -> list[tuple[Sql, str]]:
     return [(Sql(f"#{number}"), str(kind)) for number, kind in enumerate(relation.types, 1)]
 
 
-def _batches(relation: duckdb.DuckDBPyRelation, expressions: list[Sql]) -> Iterator[list[list[Any]]]:
+def _reader(relation: duckdb.DuckDBPyRelation, expressions: list[Sql], size: int) -> pa.RecordBatchReader:
     named = ", ".join(f"{expression} AS c{number}" for number, expression in enumerate(expressions))
-    for batch in relation.project(named).to_arrow_reader(_BATCH):
+    return relation.project(named).to_arrow_reader(size)
+
+
+def _batches(relation: duckdb.DuckDBPyRelation, expressions: list[Sql]) -> Iterator[list[list[Any]]]:
+    for batch in _reader(relation, expressions, _BATCH):
         if len(batch):
             yield [column.to_pylist() for column in batch.columns]
 
@@ -173,8 +178,9 @@ class Parquet(Format):
     writer: Any = None
 
     def write(self, relation: duckdb.DuckDBPyRelation) -> None:
-        reader = relation.to_arrow_reader(6 * _BATCH)
-        schema = self._open(reader.schema)
+        values = [Sql(f"CAST({c} AS VARCHAR)") if kind in _NOT_IN_PARQUET else c for c, kind in _columns(relation)]
+        reader = _reader(relation, values, 6 * _BATCH)
+        schema = self._open(pa.schema(map(pa.Field.with_name, reader.schema, _distinct(relation.columns))))
         for batch in reader:
             self.writer.write_batch(batch.rename_columns(schema.names).cast(schema))
 
@@ -190,6 +196,5 @@ class Parquet(Format):
         import pyarrow.parquet as pq
 
         if self.writer is None:
-            schema = pa.schema(map(pa.Field.with_name, schema, _distinct(schema.names)))
             self.writer = pq.ParquetWriter(self.destination.stream, schema)
         return self.writer.schema
