@@ -2,10 +2,13 @@
 
 import csv
 import io
+import re
 
 import rsdb
 from rsdb.definition import types
 from rsdb.rows.files import File
+
+_FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")  # What CSV output puts before text that a spreadsheet would run.
 
 
 def read_keys(model: rsdb.Model, given: list[str]) -> list[str]:
@@ -30,9 +33,11 @@ def _piped(headers: set[str], is_number: bool) -> list[str]:
     """A key to a line, or what `rsdb lower` prints: CSV or a table, whose first column is named for the key."""
     text = standard_input()
     header, _, rest = text.partition("\n")
+    rule, _, below = rest.partition("\n")
+    if re.fullmatch("-+(  -+)+", rule):
+        raise rsdb.Error("Standard input has a table of several columns.\nPrint it with --format csv.")
     if header.partition(",")[0].strip().lower() in headers:
-        rule, _, below = rest.partition("\n")
         if set(rule) != {"-"}:
-            return [row[0] for row in csv.reader(io.StringIO(rest)) if row]
+            return [_FORMULA_GUARD.sub("", row[0]) for row in csv.reader(io.StringIO(rest)) if row]
         text = below
     return text.split() if is_number else [line for line in text.split("\n") if line]

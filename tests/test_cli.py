@@ -195,6 +195,13 @@ def test_a_text_key_is_never_split():
     assert table("sql new 'SELECT id FROM t ORDER BY id'") == [("a",), ("b",)]
 
 
+def test_text_keys_survive_a_pipe():
+    run("create new t --from - --decision c --relation equivalence", "id,x,c\n@bob,1,y\n-a,1,n\nann,2,n\n")
+    assert "--format csv" in run("delete new t -", run("regions new t").out, status=1).err
+    run("delete new t -", run("boundary new t y --format csv").out)
+    assert table("sql new 'SELECT id FROM t'") == [("ann",)]
+
+
 def test_sql_that_leaves_a_transaction_open_fails():
     assert "COMMIT" in run("sql db -", "BEGIN; DELETE FROM loans", status=1).err
     assert len(keys()) == 200
