@@ -1,14 +1,16 @@
 """The commands that judge new rows, and measure how well a model does so."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from duckdb import DuckDBPyRelation
 
+from rsdb import Thresholds
+
 from .base import command, counted, tell
 from .options import Location, ModelName, Output, Reading, RowsFile, drained, flag, items
-from .settings import number
+from .settings import ThresholdFlags, number
 
 MinNeighbors = Annotated[
     int, flag(None, "N", "Judge a row with fewer labelled neighbours on its N nearest. 0 never widens.")
@@ -98,10 +100,13 @@ def tune(
     database: Location,
     model: ModelName,
     output: Output,
-    max_error: Annotated[float | None, flag(None, "SHARE", "Pick what defers least within this error.")] = None,
+    max_error: Annotated[str | None, flag(None, "SHARE", "Pick what defers least within this error.")] = None,
     apply: Annotated[bool, flag(None, None, "Configure the model with the pick.", "--apply")] = False,
     min_neighbors: MinNeighbors = 10,
     radii: Annotated[list[str] | None, flag(None, "R,S", "The radii to try. By default, drawn from the data.")] = None,
+    thresholds: Annotated[
+        list[str] | None, flag(None, "A,B", 'An alpha and a beta to try; repeat it for more. "" tries none.')
+    ] = None,
     sample: Annotated[int, flag(None, "N", "Try at most N objects, each against all the others.")] = 20_000,
 ) -> None:
     """Error against deferral, for a range of radii and thresholds.
@@ -110,10 +115,14 @@ def tune(
     """
     if apply and max_error is None:
         raise typer.BadParameter("--apply needs --max-error, to pick a setting by.")
-    tried = None if radii is None else [number("radii", text) for text in items(radii) or ()]
+    limit = None if max_error is None else number("max_error", max_error)
+    tried: dict[str, Any] = {
+        "radii": radii and [number("radii", text) for text in items(radii) or ()],
+        "thresholds": thresholds and [ThresholdFlags(thresholds=t).applied_to(Thresholds()) for t in thresholds if t],
+    }
     with database.writing() if apply else database.reading(model) as db:
         with output.writer(db) as writer:
-            settings = db.model(model).tune(max_error, apply, min_neighbors=min_neighbors, radii=tried, sample=sample)
+            settings = db.model(model).tune(limit, apply, min_neighbors=min_neighbors, sample=sample, **tried)
             writer.write(_for(output, settings))
         picks = settings.filter("picked").project("deferral, error, current, radius, alpha, beta").fetchall()
     for deferral, error, is_current, *values in picks:

@@ -144,7 +144,7 @@ class ThresholdFlags:
         given, actions = _given(self), ("accept", "defer", "reject")
         if self.thresholds is not None:
             if self.thresholds.count(",") != 1 or given.keys() & {"alpha", "beta"}:
-                raise typer.BadParameter("Give ALPHA,BETA, in place of --alpha and --beta.", param_hint="--thresholds")
+                raise typer.BadParameter("Give ALPHA,BETA, and neither --alpha nor --beta.", param_hint="--thresholds")
             given["alpha"], given["beta"] = self.thresholds.split(",")
         direct = {name: number(name, given[name]) for name in ("alpha", "beta") if name in given}
         costs: dict[str, Any] = {a: [number(a, cost) for cost in given[a].split(",")] for a in actions if a in given}

@@ -181,6 +181,9 @@ def test_the_commands_on_a_file_that_others_are_reading(tmp_path, monkeypatch):
         assert table("decide db loans loans.csv --min-neighbors 3") == model.decide("loans.csv", 3).fetchall()
         assert table("evaluate db loans") == model.evaluate().fetchall()
         assert table("tune db loans --radii 0.1,0.2 --max-error 0.2") == model.tune(0.2, radii=[0.1, 0.2]).fetchall()
+        assert table("tune db loans --thresholds ''") == model.tune(thresholds=[]).fetchall()
+        bold = model.tune(0.5, radii=[], thresholds=[rsdb.Thresholds(0.6, 0.4)]).fetchall()
+        assert table("tune db loans --radii '' --thresholds .6,.4 --max-error 1/2") == bold
         assert table("explain db loans 7") == model.explain(7).neighbors.fetchall()
         assert run("explain db loans 7").out == f"{model.explain(7)}\n"
         assert "labelled" in run("explain db loans --row -", loan_lines(900)).out
