@@ -12,6 +12,7 @@ import duckdb
 import typer
 
 import rsdb
+from rsdb.escaping import printable
 
 from . import interrupts
 
@@ -46,7 +47,7 @@ def command(section: str, name: str | None = None) -> Callable[[Command], Comman
 
 def tell(message: str, file: TextIO | None = None) -> None:
     """Say something that is not data. It may quote users' text, which a terminal must not obey."""
-    print("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message), file=file or sys.stderr)
+    print("\n".join(map(printable, message.split("\n"))), file=file or sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:

@@ -11,6 +11,7 @@ from rsdb.decisions import evidence, verdicts
 from rsdb.decisions.evidence import Labelled
 from rsdb.definition.space import Space
 from rsdb.errors import listed
+from rsdb.escaping import printable
 from rsdb.kernels import blocks
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
@@ -69,7 +70,7 @@ class Explanation:
             _aligned(("class", "region", "support", "probability", "alpha", "beta"), tests),
             _aligned(self.neighbors.columns, nearest) + [f"and {more:,} more"] * (more > 0),
         ]
-        return "\n\n".join("\n".join(map(_printable, lines)) for lines in parts if lines)
+        return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 
 def explain(store: Store, row: Granules, min_neighbors: int, is_labelled: bool) -> Explanation:
@@ -154,8 +155,3 @@ def _aligned(header: Any, rows: list[Any]) -> list[str]:
     cells = [list(map(str, row)) for row in (header, *rows) if rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-
-
-def _printable(line: str) -> str:
-    """Keys and classes are users' text, which a terminal must not obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

@@ -4,6 +4,8 @@ from functools import cache
 
 import jinja2
 
+from rsdb.escaping import printable
+
 _LONGEST = 60
 
 
@@ -17,7 +19,7 @@ def brief(value: object, longest: int = _LONGEST) -> str:
     text = str(value)
     if len(text) > longest:
         text = f"{text[: longest // 2]}…{text[-(longest // 2 - 1) :]}"
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) or '""'
+    return printable(text) or '""'
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from rsdb.errors import Error, listed
+from rsdb.escaping import printable
 from rsdb.rows.notation import Notation
 
 # Few values stay in Python, which spares a small command the import of Arrow's kernels.
@@ -74,7 +75,7 @@ def numbered_lines(source: str, lines: Sequence[int], unit: str = "line") -> Cal
 
 def shown(value: object, most: int = 60) -> str:
     """A value for a message: short, and with no control characters."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value)[: most + 1])
+    text = printable(str(value)[: most + 1])
     text = text if len(text) <= most else text[:most] + "..."
     return f'"{text}"' if isinstance(value, str) else text
 
