@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
@@ -27,11 +28,18 @@ class Result(NamedTuple):
 
 
 def invoke(arguments, stdin=""):
-    out, err = io.StringIO(), io.StringIO()
-    typed = io.TextIOWrapper(io.BytesIO(stdin.encode()))
-    with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", typed), pytest.raises(SystemExit) as end:
-        main(arguments)
-    return Result(end.value.code, out.getvalue(), err.getvalue())
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as typed:
+        typed.write(stdin)
+        typed.seek(0)
+        with (
+            redirect_stdout(out),
+            redirect_stderr(err),
+            mock.patch("sys.stdin", typed),
+            pytest.raises(SystemExit) as end,
+        ):
+            main(arguments)
+    return Result(end.value.code, out.buffer.getvalue().decode(), err.getvalue())
 
 
 def run(line, stdin="", status=0):

@@ -59,11 +59,11 @@ def test_a_table_is_aligned_and_drives_no_terminal(printed):
 
 @pytest.mark.parametrize("format", ["csv", "json", "jsonl"])
 def test_no_format_drives_a_terminal(db, monkeypatch, format):
-    terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
-    monkeypatch.setattr("sys.stdout", terminal)
+    terminal = type("Terminal", (io.BytesIO,), {"isatty": lambda self: True})()
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(terminal))
     output.write(db.session, db.connection.sql("SELECT chr(27) || chr(155) || 'shown' AS c"), format)
-    assert "shown" in terminal.getvalue()
-    assert terminal.getvalue().replace("\n", "").isprintable()
+    assert b"shown" in terminal.getvalue()
+    assert terminal.getvalue().decode().replace("\n", "").isprintable()
 
 
 def test_a_formula_stays_text_in_csv(printed):

@@ -1,7 +1,6 @@
 """Delimited text, as people save it."""
 
 import gzip
-import io
 from datetime import date, datetime
 
 import pytest
@@ -68,8 +67,9 @@ def test_a_total_among_names_is_asked_about(db):
 
 
 def test_gzip_on_standard_input(db, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
-    assert db.load("-") == ROWS
+    with db.file(gzip.compress(CLEAN.encode())).open() as piped:
+        monkeypatch.setattr("sys.stdin", piped)
+        assert db.load("-") == ROWS
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("gbk", "粗糙集"), ("cp1252", "Zoë €"), ("utf-16", "Zoë")])

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from rsdb.errors import Error
 
@@ -14,8 +14,8 @@ from rsdb.errors import Error
 class Destination:
     """Takes text as UTF-8, whatever the locale. Once its reader has gone it is `closed`, and takes no more."""
 
-    def __init__(self, stream: IO[Any], *, is_binary: bool = True) -> None:
-        self.stream, self.is_binary = stream, is_binary
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
         self.is_terminal = stream.isatty()
         self.closed = False
 
@@ -23,7 +23,7 @@ class Destination:
         if self.closed:
             return
         try:
-            rest = memoryview(text.encode()) if self.is_binary else text
+            rest = memoryview(text.encode())
             while rest:  # An unbuffered stream may take only a part.
                 rest = rest[self.stream.write(rest) :]
             self.stream.flush()
@@ -39,7 +39,7 @@ def opened(path: Path | None) -> Iterator[Destination]:
     try:
         if path is None:
             sys.stdout.flush()
-            yield Destination(getattr(sys.stdout, "buffer", sys.stdout), is_binary=hasattr(sys.stdout, "buffer"))
+            yield Destination(sys.stdout.buffer)
         elif path.exists() and not path.is_file():  # A device or a named pipe cannot be replaced.
             with path.open("wb") as stream:
                 yield Destination(stream)

@@ -1,5 +1,6 @@
 """Paths and standard input as bytes and text, gzipped or not."""
 
+import codecs
 import gzip
 import io
 import os
@@ -38,7 +39,8 @@ class File:
     def binary(self) -> Iterator[Any]:
         """The bytes, unpacked. A failure to read or decode them inside the block becomes an Error."""
         try:
-            with _standard_input() if self.path == "-" else open(self.path, "rb") as stream:
+            # A pipe gets a reader of its own: Python cannot exit while a thread waits in that of sys.stdin.
+            with open(sys.stdin.fileno() if self.path == "-" else self.path, "rb", closefd=self.path != "-") as stream:
                 yield gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise Error(f"Cannot unpack {self.name}: it is cut short or damaged. Fetch it again.") from error
@@ -54,8 +56,8 @@ class File:
 
     @property
     def codec(self) -> str:
-        is_utf8 = (self.encoding or "utf8").lower().replace("-", "").replace("_", "") == "utf8"
-        return "utf-8-sig" if is_utf8 else str(self.encoding)
+        name = codecs.lookup(self.encoding or "utf-8").name
+        return "utf-8-sig" if name == "utf-8" else name
 
     def not_text(self, reason: str = "it is binary or in another encoding") -> Error:
         return Error(
@@ -75,14 +77,6 @@ class File:
     def check_text(self, start: str) -> None:
         if "\0" in start:
             raise self.not_text("it has NUL characters, as binary and UTF-16 files do")
-
-
-def _standard_input() -> Any:
-    try:  # A reader of its own: Python cannot exit while a thread waits in that of sys.stdin.
-        return open(sys.stdin.fileno(), "rb", closefd=False)
-    except (AttributeError, io.UnsupportedOperation):
-        given = getattr(sys.stdin, "buffer", sys.stdin or io.BytesIO()).read()
-        return io.BufferedReader(io.BytesIO(given.encode() if isinstance(given, str) else given))
 
 
 @contextmanager
