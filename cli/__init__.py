@@ -1,7 +1,7 @@
 """The `rsdb` command.
 
 A command is a function under `@command`, in one of the modules imported here. `base` runs it,
-and `options` holds the arguments and flags that commands share.
+`location` opens its database, and `options` holds the arguments and flags that commands share.
 """
 
 # ruff: noqa: F401

@@ -9,7 +9,8 @@ from duckdb import DuckDBPyRelation
 from rsdb import Thresholds
 
 from .base import command, counted, tell
-from .options import Location, ModelName, Output, Reading, RowsFile, drained, flag, items
+from .location import Location
+from .options import ModelName, Output, Reading, RowsFile, drained, flag, items
 from .settings import ThresholdFlags, number
 
 MinNeighbors = Annotated[

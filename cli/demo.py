@@ -9,7 +9,8 @@ import typer
 import rsdb
 
 from .base import command, counted, tell
-from .options import Location, Output
+from .location import Location
+from .options import Output
 
 
 @command("Start")

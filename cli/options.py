@@ -1,11 +1,9 @@
-"""The arguments and flags that commands share: the database, how rows are read, and where tables go."""
+"""The arguments and flags that commands share: how rows are read, and where tables go."""
 
 import io
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,11 +12,7 @@ import duckdb
 import typer
 
 import rsdb
-from rsdb.errors import ReadOnlyError
 from rsdb.storage.quoting import joined, name
-from rsdb.storage.session import TIMEOUT
-
-from . import interrupts
 
 if TYPE_CHECKING:
     from rsdb.output import Writer
@@ -53,70 +47,6 @@ def items(lists: list[str] | None) -> list[str] | None:
         return None
     parts = ",".join(lists).replace("\\,", "\0").split(",")
     return [part.replace("\0", ",").strip() for part in parts if part.strip()]
-
-
-@dataclass(frozen=True)
-class Location:
-    """The database that a command names. Only `creating` makes a file."""
-
-    path: Annotated[Path, typer.Argument(metavar="DB", help="The DuckDB file.")]
-    timeout: Annotated[
-        float | None, flag("Database", "SECONDS", f"How long ({TIMEOUT:g}) to wait for another process's lock.")
-    ] = None
-    cluster: Annotated[str | None, flag("Database", "ADDRESS", "A Dask scheduler, to do the large counts.")] = None
-
-    def reading(self, model: str | None = None, catch_up: bool = True) -> rsdb.Database:
-        """Read-only, beside other readers, unless the model (by default, any) or the format is out of date."""
-        try:
-            db = self._connect(read_only=True)
-        except ReadOnlyError:
-            return self.writing()
-        if not catch_up or _is_current(db, model):
-            return db
-        db.close()
-        return self.writing()
-
-    def writing(self) -> rsdb.Database:
-        return self._connect()
-
-    @contextmanager
-    def creating(self) -> Iterator[rsdb.Database]:
-        """For writing. If the block fails and leaves a new file without a table, the file is removed."""
-        is_new = not self._file.exists()
-        with self._connect(may_create=True) as db:
-            try:
-                yield db
-            except BaseException:
-                if db._session.in_transaction:
-                    db._session.rollback()
-                if is_new and not db.execute("SHOW ALL TABLES"):
-                    db.close()
-                    self._file.unlink(missing_ok=True)
-                raise
-
-    @property
-    def _file(self) -> Path:
-        return self.path.expanduser()
-
-    def _connect(self, read_only: bool = False, may_create: bool = False) -> rsdb.Database:
-        if not (may_create or self._file.exists()):
-            raise rsdb.Error(f'There is no database "{self.path}".\nCheck the path, or make one with `rsdb load`.')
-        timeout = TIMEOUT if self.timeout is None else self.timeout
-        db = rsdb.connect(self._file, read_only=read_only, timeout=timeout, cluster=self.cluster)
-        db._session.connection.execute("SET enable_progress_bar = false")  # DuckDB would draw it among the data.
-        interrupts.databases.add(db)
-        return db
-
-
-def _is_current(db: rsdb.Database, model: str | None) -> bool:
-    for each in db.models() if model is None else [model]:
-        try:
-            db.refresh(each)
-        except ReadOnlyError:
-            return False
-        except rsdb.Error:  # Writing would not help. The command meets it again, if it matters.
-            continue
-    return True
 
 
 _FILE = "Reading the file"
@@ -157,6 +87,11 @@ class Reading:
         return given
 
 
+OutputFile = Annotated[
+    Path | None, flag("Output", "FILE", "Write to this file, in place of standard output.", "--output", "-o")
+]
+
+
 @dataclass(frozen=True)
 class Output:
     """Where a command's table goes."""
@@ -165,9 +100,7 @@ class Output:
         Literal["table", "csv", "json", "jsonl", "parquet"] | None,
         flag("Output", "FORMAT", "table, csv, json, jsonl or parquet. By default a table, or as the file's suffix."),
     ] = None
-    output: Annotated[
-        Path | None, flag("Output", "FILE", "Write to this file, in place of standard output.", "--output", "-o")
-    ] = None
+    output: OutputFile = None
 
     def write(self, db: rsdb.Database, table: duckdb.DuckDBPyRelation) -> None:
         with self.writer(db) as writer:

@@ -8,7 +8,8 @@ import typer
 from rsdb.model.presenting import RULE_LIMIT
 
 from .base import command, tell
-from .options import Location, ModelName, Output, flag
+from .location import Location
+from .options import ModelName, Output, OutputFile, flag
 
 Format = Literal["table", "csv", "json", "jsonl", "parquet", "text", "sql"]
 
@@ -26,9 +27,7 @@ def rules(
     format: Annotated[
         Format | None, flag("Output", "FORMAT", "table, csv, json, jsonl, parquet; text; or sql for one CASE.")
     ] = None,
-    output: Annotated[
-        Path | None, flag("Output", "FILE", "Write to this file, in place of standard output.", "--output", "-o")
-    ] = None,
+    output: OutputFile = None,
 ) -> None:
     """Short certain and possible rules, as a table, as text or as a SQL CASE.
 

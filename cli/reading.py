@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from .base import command
-from .options import Location, ModelName, Output, flag
+from .location import Location
+from .options import ModelName, Output, flag
 
 ClassName = Annotated[str, typer.Argument(metavar="CLASS", help="A class; under dominance a union, such as '>=2'.")]
 

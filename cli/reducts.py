@@ -9,7 +9,8 @@ import typer
 from rsdb.storage import arrow
 
 from .base import command, counted, tell
-from .options import Location, ModelName, Output, flag, items
+from .location import Location
+from .options import ModelName, Output, flag, items
 from .settings import number
 
 _GOAL = "What the reduct must keep"

@@ -8,7 +8,8 @@ import typer
 import rsdb
 
 from .base import command, counted, tell
-from .options import Location, Reading, RowsFile, drained, flag, items
+from .location import Location
+from .options import Reading, RowsFile, drained, flag, items
 from .settings import MISSING_RULES, RelationFlags, ThresholdFlags, WindowFlags, mapping, number_or_text
 
 TableName = Annotated[str, typer.Argument(metavar="TABLE", help="The table's name.")]

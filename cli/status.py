@@ -10,7 +10,8 @@ from rsdb.resources import ROOT
 from rsdb.storage.quoting import literal
 
 from .base import command, tell
-from .options import AnyModel, Location, ModelName, Output
+from .location import Location
+from .options import AnyModel, ModelName, Output
 
 if TYPE_CHECKING:
     from rsdb.status import Status

@@ -14,7 +14,8 @@ from rsdb.rows import ReadOptions, batches
 
 from . import interrupts
 from .base import command, counted, tell
-from .options import Location, ModelName, Output, Reading
+from .location import Location
+from .options import ModelName, Output, Reading
 
 if TYPE_CHECKING:
     from rsdb.output import Writer

@@ -8,7 +8,8 @@ import rsdb
 from rsdb.progress import progress
 
 from .base import command, tell
-from .options import AnyModel, Location, ModelName, flag
+from .location import Location
+from .options import AnyModel, ModelName, flag
 from .settings import RelationFlags, ThresholdFlags
 from .writing import tell_change
 

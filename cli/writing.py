@@ -13,7 +13,8 @@ from rsdb.storage.quoting import name
 
 from .base import command, counted, tell
 from .keys import read_keys, standard_input
-from .options import Location, ModelName, Output, Reading, RowsFile, drained, flag, items
+from .location import Location
+from .options import ModelName, Output, Reading, RowsFile, drained, flag, items
 
 
 def tell_change(change: rsdb.Change) -> None:

@@ -69,3 +69,13 @@ def make_loans(rows=200):
 def loan_lines(*keys):
     header = "id,income,amount,credit_score,years_employed,housing,purpose,defaulted\n"
     return header + "".join(f"{key},50000,12000,680,4,rent,car,true\n" for key in keys)
+
+
+def keys():
+    """Those of the loans in db."""
+    return {key for (key,) in table("sql db 'SELECT id FROM loans'")}
+
+
+def definition(model="loans"):
+    with rsdb.connect("db", read_only=True) as db:
+        return db.model(model)._stored().definition

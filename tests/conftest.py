@@ -1,9 +1,11 @@
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import duckdb
 import jobs
 import pytest
+from commands import make_loans
 
 import rsdb
 from rsdb.kernels import search
@@ -55,3 +57,17 @@ def job(file):
     """That file, open."""
     with rsdb.connect(file) as database:
         yield database
+
+
+@pytest.fixture(scope="session")
+def _first_loans(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("loans")):
+        make_loans()
+    return folder
+
+
+@pytest.fixture
+def loans_folder(_first_loans, tmp_path, monkeypatch):
+    """Work in a folder of its own, with the files of `make_loans`."""
+    shutil.copytree(_first_loans, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)

@@ -3,15 +3,11 @@
 from pathlib import Path
 
 import pytest
-from commands import make_loans, run, table
+from commands import run, table
 
 import rsdb
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    make_loans()
+pytestmark = pytest.mark.usefixtures("loans_folder")
 
 
 def test_rules_come_in_every_format():

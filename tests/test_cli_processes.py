@@ -10,15 +10,12 @@ import time
 
 import duckdb
 import pytest
-from commands import ENVIRONMENT, loan_lines, make_loans, run, spawn, table
+from commands import ENVIRONMENT, loan_lines, run, spawn, table
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    make_loans()
+pytestmark = [
+    pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals"),
+    pytest.mark.usefixtures("loans_folder"),
+]
 
 
 def heed_ctrl_c():
