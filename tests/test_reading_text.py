@@ -236,3 +236,9 @@ def test_a_frames_row_numbers_are_pointed_out(db):
 def test_a_suggested_marker_keeps_the_default_ones(db):
     with pytest.warns(UserWarning, match=r'--missing "-,\*,\?,NA"'):
         db.load(db.file("x,c\n1,a\n-,?\n3,b\n"))
+
+
+@pytest.mark.parametrize("days", [("01/02/2024", "2024-02-01"), ("2024-02-01", "01/02/2024")])
+def test_dates_in_the_named_format_may_stand_among_those_that_start_with_the_year(db, days):
+    path = db.file("id,day\n1,{}\n2,{}\n".format(*days))
+    assert db.load(path, date_format="%d/%m/%Y") == [(1, date(2024, 2, 1)), (2, date(2024, 2, 1))]

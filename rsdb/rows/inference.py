@@ -133,10 +133,10 @@ def _all_match(texts: pa.Array, pattern: str) -> bool:
 
 
 def _time_type(texts: pa.Array, notation: Notation) -> str | None:
-    if notation.reformatted_date(texts[0].as_py()):
-        dates = [notation.reformatted_date(text) for text in texts.unique().to_pylist()]
-        if all(dates):
-            texts = columns.build([str(text).removesuffix("T00:00:00") for text in dates])
+    first = texts[0].as_py()
+    if notation.options.date_format and (notation.reformatted_date(first) or re.match(DATE, first)):
+        dates = (notation.reformatted_date(text) or text for text in texts.unique().to_pylist())
+        texts = columns.build([text.removesuffix("T00:00:00") for text in dates])
     return next((kind for kind, pattern in _TIMES.items() if _all_match(texts, pattern)), None)
 
 
