@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, is_dataclass
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any
 
 import duckdb
 import typer
@@ -45,9 +45,9 @@ def command(section: str, name: str | None = None) -> Callable[[Command], Comman
     return register
 
 
-def tell(message: str, file: TextIO | None = None) -> None:
+def tell(message: str) -> None:
     """Say something that is not data. It may quote users' text, which a terminal must not obey."""
-    print("\n".join(map(printable, message.split("\n"))), file=file or sys.stderr)
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:

@@ -73,7 +73,7 @@ def explain(
     with database.reading(model) as db:
         found = db.model(model).explain(key if row is None else Path(row), min_neighbors, **reading.keywords)
         if output == Output():
-            print(found)
+            output.write_text(db, found)
         else:
             output.write(db, found.neighbors)
             tell(found.headline)

@@ -111,6 +111,13 @@ class Output:
         unnested = joined(f"unnest(?) AS {name(column)}" for column in columns)
         self.write(db, db._session.connection.sql(f"SELECT {unnested}", params=list(columns.values())))
 
+    def write_text(self, db: rsdb.Database, text: object) -> None:
+        """Write lines that are no table."""
+        from rsdb.output import formats, opened
+
+        with opened(db._session, self.output) as destination:
+            destination.write(formats.harmless(f"{text}\n", destination))
+
     def writer(self, db: rsdb.Database) -> "Writer":
         """Open it before a write to the database, so that a bad destination is refused first."""
         from rsdb.output import Writer

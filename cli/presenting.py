@@ -33,16 +33,13 @@ def rules(
 
     Example: rsdb rules loans.duckdb loans --min-support 20 --format text
     """
-    from rsdb.output import formats, opened
-
     if format is None and output and output.suffix.lower() == ".sql":
         format = "sql"
     with database.reading(model) as db:
         find = db.model(model).rules
         if format == "text" or format == "sql":
-            with opened(db._session, output) as destination:
-                text = find(cls, kind, format=format, min_support=min_support, limit=limit or None)
-                destination.write(formats.harmless(f"{text}\n", destination))
+            text = find(cls, kind, format=format, min_support=min_support, limit=limit or None)
+            Output(output=output).write_text(db, text)
         else:
             with Output(format, output).writer(db) as writer:
                 writer.write(find(cls, kind, min_support=min_support, limit=limit or None))

@@ -1,6 +1,5 @@
 """The commands that tell an operator how the models are doing."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pyarrow as pa
@@ -30,7 +29,7 @@ def status(database: Location, output: Output, model: AnyModel = None) -> None:
         if not found:
             tell("The database has no models.")
         elif output.format in (None, "table") and output.output is None:
-            tell("\n\n".join(map(str, found)), sys.stdout)
+            output.write_text(db, "\n\n".join(map(str, found)))
         else:
             output.write(db, db._session.as_relation(pa.Table.from_pylist([*map(_as_row, found)])))
 

@@ -27,8 +27,8 @@ class Result(NamedTuple):
     err: str
 
 
-def invoke(arguments, stdin=""):
-    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+def invoke(arguments, stdin="", locale="utf-8"):
+    out, err = io.TextIOWrapper(io.BytesIO(), locale, write_through=True), io.StringIO()
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as typed:
         typed.write(stdin)
         typed.seek(0)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from commands import definition, keys, run, table
+from commands import definition, invoke, keys, run, table
 from rsdb.cli import base
 from rsdb.cli.base import COMMANDS
 from rsdb.cli.options import Output, Reading
@@ -112,3 +112,9 @@ def test_demo_leaves_a_database_that_verifies():
     assert "Verified" in run("demo kept --rows 500").out
     assert table("changes kept loans")
     run("verify kept")
+
+
+@pytest.mark.parametrize("line", ["summary db t", "status db t", "explain db t 1"])
+def test_output_is_utf8_in_any_locale(line):
+    run("create db t --from - --decision c", "x,c\n1,是\n2,否\n")
+    assert "是" in invoke(line.split(), locale="cp1252").out
