@@ -232,6 +232,17 @@ def test_a_stream_follows_an_edge_that_moves_back_at_the_end_of_a_month(db, batc
     assert model.verify()
 
 
+@pytest.mark.parametrize("kind", ["TIMESTAMPTZ", "TIMESTAMPTZ_NS"])
+def test_a_window_is_the_same_in_every_time_zone(db, kind):
+    db.execute("SET TimeZone = 'America/New_York'")  # Where 10 March 2024 has 23 hours.
+    times = ["'2024-03-09 12:00:00+00'", "'2024-03-09 12:30:00+00'"]
+    model = model_on(db, times, kind, attributes=["id"], window=Window(duration="1 day", order_by="x"))
+    model.stream([{"id": 3, "x": "2024-03-10 12:00:00+00", "class": 1}])
+    assert db.execute("SELECT DISTINCT id FROM t_regions ORDER BY id") == [(2,), (3,)]
+    db.execute("SET TimeZone = 'Asia/Tokyo'")
+    assert model.verify()
+
+
 def test_a_duration_may_reach_below_an_unsigned_order(db):
     model = model_on(db, [0, 1], "UBIGINT", attributes=["id"], window=Window(duration=5, order_by="x"))
     model.insert([{"id": 3, "x": 5, "class": 1}])

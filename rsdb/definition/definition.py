@@ -69,17 +69,25 @@ class Definition:
 
     @property
     def position_type(self) -> Sql:
-        return Sql(self.order.type if self.order else "BOOLEAN")
+        kind = self.order.type if self.order else "BOOLEAN"
+        return Sql(types.without_zone(kind) if self.window and self.window.duration else kind)
 
     @property
     def position_sql(self) -> Sql:
-        if not self.order:
-            return Sql("NULL::BOOLEAN")
-        column = values.bytewise(self.order.name, self.order.type)
-        is_float = types.is_float(self.order.type)
-        if self.window and self.window.duration and (is_float or types.is_temporal(self.order.type)):
-            column = Sql(f"nullif(nullif({column}, 'infinity'), '-infinity')")  # No duration reaches back from there.
-        return Sql(f"nullif({column}, 'nan')") if is_float else column
+        return (
+            self.position_of(values.bytewise(self.order.name, self.order.type)) if self.order else Sql("NULL::BOOLEAN")
+        )
+
+    def position_of(self, value: str) -> Sql:
+        """Where a value of the order column puts its row in the window; NULL if nowhere."""
+        assert self.order and self.window
+        kind = self.order.type
+        if self.window.duration and (types.is_float(kind) or types.is_temporal(kind)):
+            value = f"nullif(nullif({value}, 'infinity'), '-infinity')"  # No duration reaches back from there.
+        if self.position_type != kind:  # To UTC, since a day or a month would depend on the client's time zone.
+            is_fine = kind.endswith("_NS")
+            return Sql(f"make_timestamp_ns(epoch_ns({value}))" if is_fine else f"make_timestamp(epoch_us({value}))")
+        return Sql(f"nullif({value}, 'nan')" if types.is_float(kind) else value)
 
     def thresholds_of(self, target: str) -> Thresholds:
         return self.class_thresholds.get(target) or self._thresholds_by_sense.get(self.sense(target), self.thresholds)

@@ -16,6 +16,10 @@ def is_temporal(kind: str) -> bool:
     return bool(_TEMPORAL.fullmatch(kind))
 
 
+def without_zone(kind: str) -> str:
+    return {"TIMESTAMP WITH TIME ZONE": "TIMESTAMP", "TIMESTAMPTZ_NS": "TIMESTAMP_NS"}.get(kind, kind)
+
+
 def is_numeric(kind: str) -> bool:
     return is_float(kind) or decimal_places(kind) is not None
 

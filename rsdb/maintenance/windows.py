@@ -72,7 +72,7 @@ def duration_sql(definition: Definition) -> Sql:
 
 
 def retreats(store: Store, given: pa.Table) -> list[int]:
-    """Which of some new rows, arriving in turn, move the edge back. Months and local days differ in length."""
+    """Which of some new rows, arriving in turn, move the edge back. Months differ in length."""
     definition, order = store.definition, store.definition.order
     if not (definition.window and definition.window.duration and order and order.type.startswith("TIMESTAMP")):
         return []
@@ -84,7 +84,7 @@ def retreats(store: Store, given: pa.Table) -> list[int]:
         objects=store.table("objects"),
         given=arrow.table(ordinal=np.arange(len(given)), position=given[column]),
         duration=duration_sql(definition),
-        position_type=definition.position_type,
+        position=definition.position_of(f"position::{order.type}"),
     )
     return [ordinal for (ordinal,) in found]
 

@@ -4,7 +4,7 @@ WITH latest AS (
     FROM (
         SELECT -1 AS ordinal, max(position) AS position FROM $objects
         UNION ALL
-        SELECT ordinal, position::$position_type FROM $given
+        SELECT ordinal, $position FROM $given
     )
 )
 SELECT ordinal FROM latest QUALIFY edge < lag(edge) OVER (ORDER BY ordinal ASC) ORDER BY ordinal ASC
