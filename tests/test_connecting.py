@@ -44,8 +44,9 @@ def test_a_locked_file_is_waited_for_and_its_holder_named(file, holder_reads):
 def test_a_file_of_rows_is_no_database(tmp_path, name):
     duckdb.execute(f"COPY (FROM range(5000)) TO '{tmp_path / name}'")
     before = (tmp_path / name).read_bytes()
-    with pytest.raises(rsdb.Error, match="not a DuckDB database"):
-        rsdb.connect(tmp_path / name)
+    for read_only in (False, True):
+        with pytest.raises(rsdb.Error, match="not a DuckDB database"):
+            rsdb.connect(tmp_path / name, read_only=read_only)
     assert (tmp_path / name).read_bytes() == before
 
 

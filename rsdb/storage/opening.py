@@ -52,7 +52,8 @@ def _locked(path: str, error: duckdb.Error, timeout: float) -> Error:
 
 def _unopened(path: str, error: duckdb.Error) -> Error:
     message = str(error)
-    if "not a valid DuckDB database" in message or os.path.isdir(path):
+    is_data_file = "in-memory database in read-only mode" in message and os.path.isfile(path)
+    if "not a valid DuckDB database" in message or is_data_file or os.path.isdir(path):
         return _no_database(path)
     if "database does not exist" in message:
         return Error(f'Database "{path}" does not exist. Check the path, or connect for writing to create it.')
