@@ -155,8 +155,11 @@ def test_export_and_import_keep_the_model(job, tmp_path):
         assert db.model("t").verify()
 
 
-def test_a_connection_without_external_access_works():
-    with duckdb.connect(config={"enable_external_access": False}) as connection, rsdb.connect(connection) as db:
+@pytest.mark.parametrize(
+    "config", [{"enable_external_access": False}, {"arrow_lossless_conversion": True}, {"arrow_output_version": "1.4"}]
+)
+def test_a_connection_with_other_settings_works(config):
+    with duckdb.connect(config=config) as connection, rsdb.connect(connection) as db:
         start(db).upsert([row(1), row(20)])
         db.execute("DELETE FROM t WHERE id = 2")
         check(connection)

@@ -21,7 +21,8 @@ def checksum(store: Store) -> int:
     """In a transaction this goes by way of a relation, which does not abort it for a lost table or column."""
     session, parts = store.session, {"source": store.source, "row_hash": store.definition.row_hash_sql}
     if session.in_transaction:
-        return int(session.arrow("detection/checksum", **parts)[0][0].as_py())
+        with session.translating_errors():
+            return session.relation("detection/checksum", **parts).fetchall()[0][0]
     return session.rows("detection/checksum", **parts)[0][0]
 
 

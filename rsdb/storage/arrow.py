@@ -60,6 +60,8 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, null: float = 0, out: np.ndarra
 
 def blob_parts(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The offsets and the bytes of an array of blobs."""
+    if pa.types.is_binary_view(chunk.type):  # As a connection gives them from arrow_output_version 1.4 on.
+        chunk = chunk.cast(pa.large_binary())
     _, offsets, data = chunk.buffers()
     dtype = np.int64 if pa.types.is_large_binary(chunk.type) else np.int32
     count = chunk.offset + len(chunk) + 1
