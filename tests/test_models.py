@@ -89,6 +89,12 @@ def test_equality_and_order_are_exact_beyond_doubles(db, kind, low, high, late):
     assert equal.verify() and ordered.verify()
 
 
+def test_long_numbers_in_a_text_decision_are_ordered_exactly(db):
+    db.load("t", {"x": [1, 2], "class": [str(10**16 - 1), str(10**16)]})
+    model = db.create_model("t", "class", numeric=["class"], relation=Dominance())
+    assert model.lower(f">={10**16}") == [2]
+
+
 def test_distances_between_long_numbers_start_from_an_exact_origin(db):
     model = model_on(db, [2**60, 2**60 + 1, 2**60 + 10], "BIGINT", relation=Neighborhood(0.05))
     assert [model.neighbors(key) for key in (1, 2)] == [[1], [2]]
