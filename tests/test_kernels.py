@@ -7,7 +7,8 @@ import pytest
 
 from rsdb import Dominance, Neighborhood, Tolerance
 from rsdb.kernels import grouping, tree
-from rsdb.kernels.search import Cloud, search
+from rsdb.kernels.job import Cloud
+from rsdb.kernels.search import search
 from rsdb.kernels.tally import Tally
 from rsdb.relations import Attribute
 
@@ -37,11 +38,12 @@ def test_search_equals_the_relation_matrix(path, relation, holds, missing, targe
     assert 0 < related.sum() < related.size
 
     rule = relation.rule([Attribute("a", "DOUBLE")] * width)
+    back = random.integers(-2, 3, (targets, 3))
     for room in (0, related.sum() - 1, related.sum()):
-        found = search(rule, Cloud(rule.place(x)), Cloud(rule.place(y)), Tally.dense(weights), room)
-        sums = np.zeros((targets, 4), int)
-        found.sums.add_to(sums)
-        assert (sums == related @ weights).all()
+        clouds = Cloud(rule.place(x)), Cloud(rule.place(y))
+        found = search(rule, *clouds, Tally.dense(weights), room, Tally.dense(back))
+        assert (as_matrix(found.sums, targets, 4) == related @ weights).all()
+        assert (as_matrix(found.converse, sources, 3) == related.T @ back).all()
         assert (found.pairs is None) == (room < related.sum())
     assert (found.pairs[np.lexsort(found.pairs.T[::-1])] == np.argwhere(related)).all()
 
@@ -62,6 +64,31 @@ def test_missing_values_get_leaves_of_their_own(path, relation, holds):
     weights = Tally.dense(np.ones((len(points), 1), int))
     pairs = search(rule, Cloud(rule.place(x)), Cloud(rule.place(points)), weights, related.sum()).pairs
     assert np.array_equal(pairs[np.lexsort(pairs.T[::-1])], np.argwhere(related))
+
+
+@pytest.mark.parametrize("most_cells", [0, 1 << 22])
+@pytest.mark.parametrize(("relation", "holds"), [DEFINITIONS[0], DEFINITIONS[-1]])
+def test_a_cloud_against_itself_with_many_classes(path, monkeypatch, relation, holds, most_cells):
+    monkeypatch.setattr("rsdb.kernels.compiled._MOST_CONVERSE_CELLS", most_cells)
+    random = np.random.default_rng(0)
+    points, classes = random.integers(0, 12, (4300, 2)) / 10, random.integers(0, 12, 4300)
+    weights = np.eye(12)[classes] * random.integers(1, 1000, (4300, 1))
+    related, rule = holds(points[None] - points[:, None]), relation.rule([Attribute("a", "DOUBLE")] * 2)
+    cloud, tally = Cloud(points), Tally.dense(weights.astype(int))
+    for room in (0, related.sum() - 1, related.sum()):
+        found = search(rule, cloud, cloud, tally, room)
+        assert (as_matrix(found.sums, 4300, 12) == related @ weights).all()
+        assert (found.pairs is None) == (room < related.sum())
+    assert len(found.pairs) == related.sum() and np.array_equal(
+        np.sort(found.pairs @ [4300, 1]), np.flatnonzero(related)
+    )
+    assert (as_matrix(search(rule, cloud, cloud, tally, back=tally).converse, 4300, 12) == related.T @ weights).all()
+
+
+def as_matrix(tally, *shape):
+    matrix = np.zeros(shape, int)
+    tally.add_to(matrix)
+    return matrix
 
 
 def test_points_that_share_a_digest_are_still_told_apart():

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rsdb.definition.space import Space
+from rsdb.kernels.job import Cloud
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
-from rsdb.kernels.search import Cloud, search
+from rsdb.kernels.search import search
 from rsdb.kernels.tally import Tally
 from rsdb.relations import Neighborhood
 from rsdb.relations.base import TIE_RULE

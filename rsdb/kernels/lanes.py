@@ -2,6 +2,7 @@
 
 Left to itself, the compiler vectorises a loop over a leaf only some of the time. With `Lanes` the
 kernel says so outright, and a penalty that was written for NumPy arrays compiles unchanged.
+64 doubles would fill all of AVX2's registers, so the hottest loops take them a *strip* at a time.
 """
 
 import operator
@@ -16,15 +17,16 @@ from numba.extending import intrinsic, models, overload, register_model
 from rsdb.kernels.rule import or_zero
 
 WIDTH = 64
+STRIP_BYTES = 256
 _DOUBLES, _FLAGS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 
 
 class Vector(types.Type):
     """Lanes of one floating-point type, or the mask that comparing them gives, which counts as 0 or 1."""
 
-    def __init__(self, number: Any, is_mask: bool = False) -> None:
-        self.number, self.is_mask = number, is_mask
-        super().__init__(f"{'Mask' if is_mask else 'Lanes'}[{number}]")
+    def __init__(self, number: Any, is_mask: bool = False, width: int = WIDTH) -> None:
+        self.number, self.is_mask, self.width = number, is_mask, width
+        super().__init__(f"{'Mask' if is_mask else 'Lanes'}[{number}, {width}]")
 
 
 Lanes = Vector(types.float64)
@@ -33,14 +35,14 @@ Lanes = Vector(types.float64)
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        lanes = ir.VectorType(manager.lookup(kind.number).get_value_type(), WIDTH)
-        super().__init__(manager, kind, _FLAGS if kind.is_mask else lanes)
+        element = ir.IntType(1) if kind.is_mask else manager.lookup(kind.number).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))
 
 
-def broadcast(builder: Any, value: Any) -> Any:
-    empty, lane = ir.Constant(ir.VectorType(value.type, WIDTH), None), ir.IntType(32)
+def broadcast(builder: Any, value: Any, width: int = WIDTH) -> Any:
+    empty, lane = ir.Constant(ir.VectorType(value.type, width), None), ir.IntType(32)
     first = builder.insert_element(empty, value, lane(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(lane, WIDTH), None))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(lane, width), None))
 
 
 def _operation(build: Callable[..., Any], gives_mask: bool = False) -> Any:
@@ -48,7 +50,8 @@ def _operation(build: Callable[..., Any], gives_mask: bool = False) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def everywhere(value: Any, kind: Any) -> Any:
-            return broadcast(builder, context.cast(builder, value, kind, signature.return_type.number))
+            result = signature.return_type
+            return broadcast(builder, context.cast(builder, value, kind, result.number), result.width)
 
         def as_lanes(value: Any, kind: Any) -> Any:
             if not isinstance(kind, Vector):
@@ -59,12 +62,16 @@ def _operation(build: Callable[..., Any], gives_mask: bool = False) -> Any:
 
         return build(builder, *map(as_lanes, values, signature.args))
 
-    return intrinsic(lambda _, a, b: (Vector((a if isinstance(a, Vector) else b).number, gives_mask)(a, b), generate))
+    def typed(_: Any, a: Any, b: Any) -> Any:
+        lanes = a if isinstance(a, Vector) else b
+        return Vector(lanes.number, gives_mask, lanes.width)(a, b), generate
+
+    return intrinsic(typed)
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
     lanes = values[0].type
-    signature, suffix = ir.FunctionType(lanes, [lanes] * len(values)), f"v{WIDTH}{lanes.element.intrinsic_name}"
+    signature, suffix = ir.FunctionType(lanes, [lanes] * len(values)), f"v{lanes.count}{lanes.element.intrinsic_name}"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values)
 
 
@@ -92,37 +99,55 @@ overload(abs)(lambda a: (lambda a: _absolute(a, 0.0)) if isinstance(a, Vector) e
 overload(or_zero)(lambda size: lambda size: larger(size, 0.0))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, element: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.gep(builder.bitcast(data, ir.VectorType(element, WIDTH).as_pointer()), [values[1]])
+    return builder.gep(builder.bitcast(data, lanes.as_pointer()), [values[1]])
+
+
+def _zeros(context: Any, _: Any, signature: Any, __: Any) -> Any:
+    return ir.Constant(context.get_value_type(signature.return_type), None)
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    lanes = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, values, lanes), align=4)
+
+
+def _strip(array: Any) -> Vector:
+    return Vector(array.dtype, width=8 * STRIP_BYTES // array.dtype.bitwidth)
 
 
 @intrinsic
 def zeros(_: Any) -> Any:
-    return Lanes(), lambda *_: ir.Constant(_DOUBLES, None)
-
-
-@intrinsic
-def zeros_like(_: Any, array: Any) -> Any:
-    lanes = Vector(array.dtype)
-    return lanes(array), lambda context, *_: ir.Constant(context.get_value_type(lanes), None)
+    return Lanes(), _zeros
 
 
 @intrinsic
 def load(_: Any, array: Any, run: Any) -> Any:
     """The `run`-th 64 numbers of a contiguous array."""
+    return Vector(array.dtype)(array, types.int64), _load
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        element = context.get_value_type(array.dtype)
-        return builder.load(_address(context, builder, signature, values, element), align=4)
 
-    return Vector(array.dtype)(array, types.int64), generate
+@intrinsic
+def zero_strip(_: Any, array: Any) -> Any:
+    return _strip(array)(array), _zeros
+
+
+@intrinsic
+def load_strip(_: Any, array: Any, run: Any) -> Any:
+    """The `run`-th strip of a contiguous array."""
+    return _strip(array)(array, types.int64), _load
+
+
+@intrinsic
+def strip_width(_: Any, array: Any) -> Any:
+    return types.int64(array), lambda *_: ir.IntType(64)(_strip(array).width)
 
 
 @intrinsic
 def store(_: Any, array: Any, run: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values, ir.DoubleType()), align=8)
+        builder.store(values[2], _address(context, builder, signature, values, _DOUBLES), align=8)
 
     return types.none(array, types.int64, Lanes), generate
 
@@ -132,10 +157,11 @@ def add_where(_: Any, array: Any, run: Any, chosen: Any, amount: Any) -> Any:
     """Add `amount` to those of the `run`-th 64 int32s of an array whose bit in `chosen` is set."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, ir.IntType(32))
-        before = builder.load(address, align=4)
-        after = builder.add(before, broadcast(builder, values[3]))
-        builder.store(builder.select(builder.bitcast(values[2], _FLAGS), after, before), address, align=4)
+        amounts = broadcast(builder, values[3])
+        address = _address(context, builder, signature, values, amounts.type)
+        # Not a masked store, which is slow on many processors.
+        amounts = builder.select(builder.bitcast(values[2], _FLAGS), amounts, ir.Constant(amounts.type, None))
+        builder.store(builder.add(builder.load(address, align=4), amounts), address, align=4)
 
     return types.none(array, types.int64, types.int64, types.int32), generate
 
@@ -143,7 +169,11 @@ def add_where(_: Any, array: Any, run: Any, chosen: Any, amount: Any) -> Any:
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""
-    return types.int64(mask), lambda _, builder, __, values: builder.bitcast(values[0], ir.IntType(WIDTH))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), ir.IntType(WIDTH))
+
+    return types.int64(mask), generate
 
 
 @intrinsic

@@ -29,6 +29,8 @@ class Rule(NamedTuple):
     """Whether the penalty is the gap's square, which lets the kernel rule pairs out by dot products."""
     is_ordinal: bool = False
     """Whether only a gap's sign matters, which lets the kernel compare ranks, in single precision."""
+    is_symmetric: bool = True
+    """Whether a gap's sign never matters, which lets each pair be compared only once."""
 
     def place(self, points: np.ndarray, cone: int = 0) -> np.ndarray:
         """Points as the rule compares them. Cone 1 mirrors them, which swaps the roles of x and y."""

@@ -15,9 +15,8 @@ from numba.extending import intrinsic, register_jitable
 from rsdb.kernels.lanes import WIDTH, broadcast
 from rsdb.kernels.tree import Tree, new_blocks
 
-GROUP = 4  # Targets that share each load of the sources. Their sums fill half of AVX-512's registers.
+GROUP = 4  # Targets that share each load of the sources.
 FEWEST_ATTRIBUTES = 5
-_SINGLES = ir.VectorType(ir.FloatType(), WIDTH)
 
 
 class Screen(NamedTuple):
@@ -73,21 +72,31 @@ def passing(_: Any, targets: Any, leaf: Any, group: Any, sources: Any, source_le
         def target(j: Any, lane: Any) -> Any:
             return builder.load(builder.gep(row(xs, values[1], j), [lane]))
 
-        def source(j: Any) -> Any:
-            return builder.load(builder.bitcast(row(ys, values[4], j), _SINGLES.as_pointer()), align=4)
+        # So many sources at a time that the group's sums fill half of the registers.
+        strip = WIDTH if "+avx512f" in context.codegen().magic_tuple()[2] else WIDTH // 4
+        singles = ir.VectorType(ir.FloatType(), strip)
+        kind = ir.FunctionType(singles, [singles] * 3)
+        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{strip}f32")
+        masks = [cgutils.alloca_once_value(builder, index(0)) for _ in lanes]
+        bounds = (builder.fptrunc(builder.load(builder.gep(limits.data, [lane])), ir.FloatType()) for lane in lanes)
+        rooms = [builder.fsub(bound, target(width, lane)) for bound, lane in zip(bounds, lanes, strict=True)]
 
-        kind = ir.FunctionType(_SINGLES, [_SINGLES] * 3)
-        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
-        sums = [cgutils.alloca_once_value(builder, source(width)) for _ in lanes]
-        with cgutils.for_range(builder, width) as loop:
-            column = source(loop.index)
-            for lane, total in zip(lanes, sums, strict=True):
-                factor = broadcast(builder, target(loop.index, lane))
-                builder.store(builder.call(multiply_add, [factor, column, builder.load(total)]), total)
-        for i, (lane, total) in enumerate(zip(lanes, sums, strict=True)):
-            limit = builder.fptrunc(builder.load(builder.gep(limits.data, [lane])), ir.FloatType())
-            room = broadcast(builder, builder.fsub(limit, target(width, lane)))
-            passes = builder.fcmp_ordered("<=", builder.load(total), room)
-            builder.store(builder.bitcast(passes, index), builder.gep(out.data, [index(i)]))
+        def source(j: Any, first: Any) -> Any:
+            address = builder.gep(row(ys, values[4], j), [first])
+            return builder.load(builder.bitcast(address, singles.as_pointer()), align=4)
+
+        with cgutils.for_range_slice(builder, index(0), index(WIDTH), index(strip)) as (first, _):
+            sums = [cgutils.alloca_once_value(builder, source(width, first)) for _ in lanes]
+            with cgutils.for_range(builder, width) as loop:
+                column = source(loop.index, first)
+                for lane, total in zip(lanes, sums, strict=True):
+                    factor = broadcast(builder, target(loop.index, lane), strip)
+                    builder.store(builder.call(multiply_add, [factor, column, builder.load(total)]), total)
+            for total, room, mask in zip(sums, rooms, masks, strict=True):
+                passes = builder.fcmp_ordered("<=", builder.load(total), broadcast(builder, room, strip))
+                passes = builder.shl(builder.zext(builder.bitcast(passes, ir.IntType(strip)), index), first)
+                builder.store(builder.or_(builder.load(mask), passes), mask)
+        for i, mask in enumerate(masks):
+            builder.store(builder.load(mask), builder.gep(out.data, [index(i)]))
 
     return types.none(targets, types.int64, group, sources, types.int64, limits, out), generate

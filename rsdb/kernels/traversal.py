@@ -8,7 +8,17 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.lanes import WIDTH, add_where, bits, count_bits, larger, load, lowest_bit, zeros_like
+from rsdb.kernels.lanes import (
+    WIDTH,
+    add_where,
+    bits,
+    count_bits,
+    larger,
+    load_strip,
+    lowest_bit,
+    strip_width,
+    zero_strip,
+)
 from rsdb.kernels.rule import Penalty, or_zero
 from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
 from rsdb.kernels.tally import Tally
@@ -26,6 +36,14 @@ class Weights(NamedTuple):
     counts: np.ndarray
 
 
+class Converse(NamedTuple):
+    """For counting each pair the other way too: the targets' weights, and what they add up to for the sources."""
+
+    weights: Weights
+    sums: np.ndarray  # [source in the tree's order and then leaf, column]. Empty if they are not wanted.
+    is_mirror: bool  # Both trees are one and the rule is symmetric, so each pair of leaves is taken only once.
+
+
 def arrange(weights: Tally, tree: Tree) -> Weights:
     sources = weights.take(tree.order)
     leaves = Tally.of(sources.rows // LEAF, sources.columns, sources.counts)
@@ -37,6 +55,25 @@ def arrange(weights: Tally, tree: Tree) -> Weights:
 def first_lanes(count: int) -> int:
     """The bits of a block's lanes that are in use, where `count` are left to fill it."""
     return -1 if count >= WIDTH else (1 << count) - 1
+
+
+@register_jitable
+def _bit_planes(weights: Weights, first: int, stop: int, masks: np.ndarray, used: np.ndarray) -> int:
+    """Set `masks[32 * column + bit]` to the rows whose weight has that bit, and list those that are `used`.
+
+    The weight of any set of the rows then takes one count of bits per plane.
+    """
+    count = 0
+    for row in range(first, stop):
+        for entry in range(weights.starts[row], weights.starts[row + 1]):
+            weight = np.int64(weights.counts[entry]) & 0xFFFFFFFF
+            while weight:
+                plane = 32 * weights.columns[entry] + lowest_bit(weight)
+                weight &= weight - 1
+                used[count] = plane
+                count += masks[plane] == 0
+                masks[plane] |= 1 << row - first
+    return count
 
 
 @cache
@@ -56,6 +93,7 @@ def traversal(penalty: Penalty) -> Any:
         weights: Weights,
         parameters: np.ndarray,
         budget: float,
+        converse: Converse,
         sums: np.ndarray,
         pairs: np.ndarray,
     ) -> int:
@@ -68,29 +106,42 @@ def traversal(penalty: Penalty) -> Any:
         group, maybe, surely = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(GROUP, np.int64)
         loose, tight = np.full(LEAF, limit_for(budget, margin)), np.full(LEAF, budget * (1 - margin) - doubt)
         settled = np.empty(LEAF, np.int64)  # For each source of a leaf: its targets, or 0 if only `compare` can tell.
+        strip, strips = strip_width(xs), WIDTH // strip_width(xs)
+        back_weights, back, is_mirror = converse
+        masks, planes = np.zeros(32 * back.shape[1], np.int64), np.empty(32 * back.shape[1] + 1, np.int64)
 
         def classify(lows: np.ndarray, highs: np.ndarray, block: int, count: int) -> tuple[int, int]:
             """Which boxes of a block may hold a neighbour of some target, and which hold only such of all."""
-            least, most = zeros_like(xs), zeros_like(xs)
-            for j in range(width):
-                gap = or_zero(load(lows, block * width + j) - high[j])
-                least = least + penalty(gap - or_zero(low[j] - load(highs, block * width + j)), parameters[j])
-            near = bits(least <= budget) & first_lanes(count)
-            for j in range(width if near else 0):
-                below = penalty(load(lows, block * width + j) - high[j], parameters[j])
-                most = most + larger(below, penalty(load(highs, block * width + j) - low[j], parameters[j]))
-                if j % 4 == 3 and not bits(most <= budget):
-                    break
-            return near, near & bits(most <= budget)
+            near, whole = 0, 0
+            for part in range(strips):
+                least, most, first = zero_strip(xs), zero_strip(xs), block * width * strips + part
+                for j in range(width):
+                    gap = or_zero(load_strip(lows, first + j * strips) - high[j])
+                    gap = gap - or_zero(low[j] - load_strip(highs, first + j * strips))
+                    least = least + penalty(gap, parameters[j])
+                if not bits(least <= budget):
+                    continue
+                near |= bits(least <= budget) << part * strip
+                for j in range(width):
+                    below = penalty(load_strip(lows, first + j * strips) - high[j], parameters[j])
+                    most = most + larger(below, penalty(load_strip(highs, first + j * strips) - low[j], parameters[j]))
+                    if j % 4 == 3 and not bits(most <= budget):
+                        break
+                whole |= bits(most <= budget) << part * strip
+            return near & first_lanes(count), near & first_lanes(count) & whole
 
         def compare(leaf: int, source_leaf: int, lane: int) -> int:
             """Which targets of a leaf have one source as a neighbour. Sums run in attribute order."""
-            total = zeros_like(xs)
-            for j in range(width):
-                total = total + penalty(ys[source_leaf, j, lane] - load(xs, leaf * width + j), parameters[j])
-                if j % _CHECK_EVERY == _CHECK_EVERY - 1 and not bits(total <= budget):
-                    break
-            return bits(total <= budget)
+            chosen = 0
+            for part in range(strips):
+                total, first = zero_strip(xs), leaf * width * strips + part
+                for j in range(width):
+                    gap = ys[source_leaf, j, lane] - load_strip(xs, first + j * strips)
+                    total = total + penalty(gap, parameters[j])
+                    if j % _CHECK_EVERY == _CHECK_EVERY - 1 and not bits(total <= budget):
+                        break
+                chosen |= bits(total <= budget) << part * strip
+            return chosen
 
         def screened(leaf: int, source_leaf: int, near: int) -> int:
             """Those of some sources that the screen cannot rule out for every target of a leaf."""
@@ -107,9 +158,11 @@ def traversal(penalty: Penalty) -> Any:
                         settled[group[i]] = surely[i] if surely[i] == maybe[i] else 0
             return left
 
-        def credit(offset: int, chosen: int, row: int) -> None:
+        def credit(offset: int, chosen: int, row: int, plane_count: int) -> None:
             for entry in range(starts[row], starts[row + 1]):
                 add_where(sums, offset * sums.shape[1] + columns[entry], chosen, counts[entry])
+            for i in range(plane_count):
+                back[row, planes[i] >> 5] += count_bits(chosen & masks[planes[i]]) << (planes[i] & 31)
 
         for offset in range(len(sums)):
             leaf = first_leaf + offset
@@ -117,19 +170,24 @@ def traversal(penalty: Penalty) -> Any:
             for j in range(width):
                 low[j] = targets.leaves.low[leaf // WIDTH, j, leaf % WIDTH]
                 high[j] = targets.leaves.high[leaf // WIDTH, j, leaf % WIDTH]
-            near_branches = 0
-            for branch in range((size + BRANCH - 1) // BRANCH):
-                if branch % WIDTH == 0:
+            stop = min(leaf * LEAF + LEAF, len(targets.order))
+            plane_count = _bit_planes(back_weights, leaf * LEAF, stop, masks, planes) if len(back) else 0
+            near_branches, first_branch = 0, leaf // WIDTH if is_mirror else 0
+            for branch in range(first_branch, (size + BRANCH - 1) // BRANCH):
+                if branch % WIDTH == 0 or branch == first_branch:
                     near_branches, _ = classify(branches.low, branches.high, branch // WIDTH, WIDTH)
                 if not near_branches >> branch % WIDTH & 1:
                     continue
                 near_leaves, whole_leaves = classify(leaves.low, leaves.high, branch, len(ys) - branch * WIDTH)
+                if is_mirror and branch == first_branch:
+                    near_leaves &= ~first_lanes(leaf % WIDTH)
                 while near_leaves:
                     place = lowest_bit(near_leaves)
                     near_leaves &= near_leaves - 1
                     source_leaf, listing = branch * WIDTH + place, found < len(pairs)
+                    credited_back = 0 if is_mirror and source_leaf == leaf else plane_count
                     if whole_leaves >> place & 1 and not listing:
-                        credit(offset, everyone, size + source_leaf)
+                        credit(offset, everyone, size + source_leaf, credited_back)
                         found += count_bits(everyone) * min(LEAF, size - source_leaf * LEAF)
                         continue
                     near, whole = first_lanes(size - source_leaf * LEAF), 0
@@ -143,13 +201,15 @@ def traversal(penalty: Penalty) -> Any:
                         chosen = -1 if whole >> lane & 1 else settled[lane] if screens else 0
                         chosen = everyone & (chosen if chosen else compare(leaf, source_leaf, lane))
                         if chosen:
-                            credit(offset, chosen, source_leaf * LEAF + lane)
+                            credit(offset, chosen, source_leaf * LEAF + lane, credited_back)
                         while chosen and found < len(pairs):
                             pairs[found, 0] = targets.order[leaf * LEAF + lowest_bit(chosen)]
                             pairs[found, 1] = sources.order[source_leaf * LEAF + lane]
                             chosen &= chosen - 1
                             found += 1
                         found += count_bits(chosen)
+            for i in range(plane_count):
+                masks[planes[i]] = 0
         return found
 
     # Numba names a cache file after the function, and does not notice when a penalty is edited.

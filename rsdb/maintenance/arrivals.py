@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from rsdb.kernels import blocks
+from rsdb.kernels.job import Cloud
 from rsdb.kernels.rule import Rule
-from rsdb.kernels.search import Cloud, search
+from rsdb.kernels.search import search
 from rsdb.kernels.tally import Tally, run_starts
 from rsdb.maintenance.delta import Delta
 from rsdb.state import granules

@@ -1,13 +1,15 @@
 """From a delta to a step: which granules it reaches, and their neighbours afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from rsdb.kernels import blocks
-from rsdb.kernels.search import FEWEST_FOR_KERNEL, NO_PAIRS, Cloud, ranked, search
-from rsdb.kernels.tally import Tally, distinct_sorted
+from rsdb.kernels.job import NO_PAIRS, Cloud, ranked
+from rsdb.kernels.search import FEWEST_FOR_KERNEL, search, search_all
+from rsdb.kernels.tally import EMPTY, Tally, distinct_sorted
 from rsdb.maintenance.delta import Delta
 from rsdb.maintenance.step import Counts, Step
 from rsdb.state import granules
@@ -37,9 +39,9 @@ def count(store: Store, delta: Delta) -> Step:
         alive = members.totals(len(known)) > 0
         return step((cone + change).only(alive) for cone, change in zip(before.cones, changes, strict=True))
     searched = _Search(store, everything, len(known), signed, members)
-    cones = [searched.cone(number, cone) for number, cone in enumerate(before.cones)]
+    cones, new_pairs, order = searched.recount() if searched.is_recount_cheaper else searched.update(before.cones)
     # Near granules are stored together, which keeps DuckDB's min-max indexes sharp.
-    return step(cones, searched.new_pairs()).with_new_in_order(searched.spatial_order)
+    return step(cones, new_pairs).with_new_in_order(order[order >= len(known)])
 
 
 def _within_reach(
@@ -76,8 +78,14 @@ def _related(store: Store, near: Granules, moving: Granules) -> np.ndarray:
     return np.flatnonzero(related)
 
 
+class _Searched(NamedTuple):
+    cones: list[Tally]
+    new_pairs: np.ndarray | None  # Those that involve a new granule.
+    order: np.ndarray  # Of some granules, the new ones among them, with near ones together.
+
+
 class _Search:
-    """Old granules gain the delta's weights; new ones are counted from scratch."""
+    """Each pair is compared once, and counted both ways. The converse of one cone is the other, or itself."""
 
     def __init__(self, store: Store, everything: Granules, stored: int, signed: Tally, members: Tally) -> None:
         space, totals = store.definition.space, store.totals
@@ -86,38 +94,42 @@ class _Search:
         self.alive, self.moved = members.occupied(), signed.occupied()
         if self.rule.is_ordinal and len(self.moved) >= FEWEST_FOR_KERNEL:
             self.points = ranked(self.points)
-        self.room = store.definition.max_stored_pairs if totals.stores_memberships else 0
-        is_new = self.alive >= stored
-        # A recount takes `alive` comparisons per granule; an update takes `moved`.
-        recount = stored == totals.granules and len(self.alive) < len(self.moved)
-        self.counted = np.flatnonzero(is_new | recount)  # Indexes into `alive`.
-        self.spatial_order = self.alive[is_new]
-        self._pairs: list[np.ndarray | None] = []
+        self.room = store.definition.max_stored_pairs + totals.pairs if totals.stores_memberships else 0
+        # A recount compares each living granule with half of the others; an update, with those that moved.
+        self.is_recount_cheaper = stored == totals.granules and len(self.alive) < 2 * len(self.moved)
 
-    def cone(self, cone: int, before: Tally) -> Tally:
-        placed = self.rule.place(self.points, cone)
-        cloud, counted = Cloud(placed).subset(self.alive), self.alive[self.counted]
-        targets = cloud.subset(self.counted)
-        found = search(self.rule, targets, cloud, self.members.take(self.alive), self.room)
-        pairs = found.pairs
-        self._pairs.append(None if pairs is None else np.column_stack([counted[pairs[:, 0]], self.alive[pairs[:, 1]]]))
-        order = counted[targets.spatial_order]
-        self.spatial_order = order[order >= self.stored]
-        if len(counted) == len(self.alive):
-            return found.sums.spread(counted)
-        change = search(self.rule, cloud, Cloud(placed[self.moved]), self.signed.take(self.moved)).sums
-        updated = before + change.spread(self.alive)
-        is_updated = np.zeros(len(placed), bool)
-        is_updated[self.alive] = True
-        is_updated[counted] = False
-        return updated.only(is_updated) + found.sums.spread(counted)
+    def recount(self) -> _Searched:
+        alive = self.alive
+        cloud = Cloud(self.rule.place(self.points)).subset(alive)
+        cones, pairs = search_all(self.rule, cloud, self.members.take(alive), self.room)
+        pairs = None if pairs is None else alive[pairs]
+        if pairs is not None and self.stored:
+            pairs = pairs[(pairs >= self.stored).any(axis=1)]
+        return _Searched([cone.spread(alive) for cone in cones], pairs, alive[cloud.spatial_order])
 
-    def new_pairs(self) -> np.ndarray | None:
-        """Those that start in a new granule, and those that lead from an old one to it."""
-        outward, inward = self._pairs[0], self._pairs[-1]
-        if outward is None or inward is None:
+    def update(self, before: Sequence[Tally]) -> _Searched:
+        """Old granules gain the delta's weights. New ones are counted by the converse."""
+        alive, moved, stored = self.alive, self.moved, self.stored
+        is_new, is_kept = np.arange(len(self.points)) >= stored, np.zeros(len(self.points), bool)
+        is_kept[alive[alive < stored]] = True
+        signed, back = self.signed.take(moved), self.members.take(alive) if is_new.any() else EMPTY
+        found = []
+        for cone in range(len(before)):
+            cloud = Cloud(self.rule.place(self.points, cone))
+            targets, sources = cloud.subset(alive), cloud.subset(moved)
+            found.append(search(self.rule, targets, sources, signed, self.room if back else 0, back))
+        cones = [
+            (old + own.sums.spread(alive)).only(is_kept) + other.converse.spread(moved).only(is_new)
+            for old, own, other in zip(before, found, reversed(found), strict=True)
+        ]
+        pairs = self._new_pairs(found[0].pairs, found[-1].pairs) if back else NO_PAIRS
+        return _Searched(cones, pairs, moved[sources.spatial_order])
+
+    def _new_pairs(self, forward: np.ndarray | None, backward: np.ndarray | None) -> np.ndarray | None:
+        """Those that lead to a new granule, and those that lead from one to an old one."""
+        if forward is None or backward is None:
             return None
-        if self.stored == 0:
-            return outward
-        inward = inward[(inward[:, 0] >= self.stored) & (inward[:, 1] < self.stored)]
-        return np.concatenate([outward[outward[:, 0] >= self.stored], inward[:, ::-1]])
+        to_new = np.column_stack([self.alive[forward[:, 0]], self.moved[forward[:, 1]]])
+        from_new = np.column_stack([self.moved[backward[:, 1]], self.alive[backward[:, 0]]])
+        is_to_old = (from_new[:, 0] >= self.stored) & (from_new[:, 1] < self.stored)
+        return np.concatenate([to_new[to_new[:, 1] >= self.stored], from_new[is_to_old]])

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rsdb.kernels.search import Cloud, search
+from rsdb.kernels.job import Cloud
+from rsdb.kernels.search import search
 from rsdb.kernels.tally import EMPTY
 from rsdb.maintenance.step import Step
 from rsdb.state import granules, views
@@ -20,6 +21,8 @@ def follow(store: Store, step: Step, vanished: np.ndarray) -> None:
     elif totals.pairs > most or step.new_pairs is None:
         store.session.run("tables/delete_all", table=store.table("memberships"))
         _switch(store, stored=False)
+        if totals.pairs <= most:  # What overflowed was the pairs of new granules with vanished ones.
+            _restore(store)
     else:
         granules.remove(store, "memberships", vanished, "granule")
         granules.remove(store, "memberships", vanished, "neighbor")

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from rsdb.definition.predicate import predicate
 from rsdb.errors import VerificationError, listed
-from rsdb.kernels.search import Cloud, search
+from rsdb.kernels.job import Cloud
+from rsdb.kernels.search import search_all
 from rsdb.kernels.tally import Tally
 from rsdb.maintenance import detection, encoding
 from rsdb.maintenance.delta import ABSENT
@@ -101,9 +102,8 @@ def _recount(store: Store, everything: granules.Granules, members: Tally) -> tup
         return [members], None
     points, stored = space.comparable(everything.points), store.totals.stores_memberships
     room = store.definition.max_stored_pairs if stored else 0
-    clouds = (Cloud(space.rule.place(points, cone)) for cone in range(space.relation.cones))
-    found = [search(space.rule, cloud, cloud, members, room) for cloud in clouds]
-    return [each.sums for each in found], found[0].pairs if stored else None
+    cones, pairs = search_all(space.rule, Cloud(space.rule.place(points)), members, room)
+    return cones, pairs if stored else None
 
 
 def _unlike(store: Store, part: str, expected: pa.Table) -> str | None:

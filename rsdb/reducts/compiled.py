@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from rsdb.kernels import search, threads
+from rsdb.kernels import threads
 from rsdb.kernels.compiler import kernel, ready
+from rsdb.kernels.job import Cloud
 from rsdb.kernels.lanes import WIDTH, add_where, bits, larger, lesser, load, lowest_bit, zeros
 from rsdb.kernels.rule import Penalty, or_zero
 from rsdb.kernels.traversal import first_lanes
@@ -73,7 +74,7 @@ def arranged(cases: Cases, used: np.ndarray, sort_by: np.ndarray) -> Leaves:
     if len(sort_by):
         for rows in np.split(order, np.flatnonzero(np.diff(cases.places[order])) + 1):
             if len(rows) > WIDTH:
-                rows[:] = rows[search.Cloud(cases.columns[sort_by[:, None], rows].T).tree.order]
+                rows[:] = rows[Cloud(cases.columns[sort_by[:, None], rows].T).tree.order]
     points = _blocks(cases.columns, used, order)
     low, high = np.full((2, len(used), len(points)), np.nan)
     if len(sort_by):  # Otherwise a box would hold nearly everything anyway.

@@ -6,8 +6,9 @@ Many cases are then equal, and the tree takes the others a whole box at a time.
 import numpy as np
 
 from rsdb.kernels import grouping
+from rsdb.kernels.job import Cloud
 from rsdb.kernels.rule import Rule
-from rsdb.kernels.search import Cloud, search
+from rsdb.kernels.search import search
 from rsdb.kernels.tally import Tally
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import Bands, Probe

@@ -55,7 +55,8 @@ class Dominance(Relation):
         needed = math.ceil(exact(self.credibility, "credibility") * len(attributes))
         most_above = np.array([0.0 if attribute.nominal else np.inf for attribute in attributes])
         penalty = worse if most_above.all() else worse_or_other
-        return Rule(penalty, most_above, len(attributes) - needed, np.ones(len(attributes)), is_ordinal=True)
+        allowance = len(attributes) - needed
+        return Rule(penalty, most_above, allowance, np.ones(len(attributes)), is_ordinal=True, is_symmetric=False)
 
     def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
         return f"{y} {'<>' if attribute.nominal else '>' if attribute.descending else '<'} {x}"
