@@ -49,7 +49,7 @@ def stream(
             try:
                 for batch in source:
                     _check_listener(writer)
-                    with lease.held() as db, interrupts.deferred():  # Committed, counted and printed as one.
+                    with lease.held() as db:  # Committed, counted and printed as one.
                         regions = db.model(model).stream(batch, allow_similar=reading.allow_similar)
                         rows += len(batch)
                         writer.write(scratch._session.as_relation(regions.to_arrow_table()))
@@ -78,13 +78,15 @@ class _Lease:
 
     @contextmanager
     def held(self) -> Iterator[rsdb.Database]:
+        """Ctrl-C waits for the block, and for the timer: a thread that is starting or being freed would lose it."""
         self._stop_timer()
         self._db = self._db or self._location.writing()
         if self._location.timeout is None:  # A running stream outwaits the readers that it has let in.
             self._location = replace(self._location, timeout=math.inf)
-        yield self._db
-        self._timer = threading.Timer(_IDLE_SECONDS, self._release)
-        self._timer.start()
+        with interrupts.deferred():
+            yield self._db
+            self._timer = threading.Timer(_IDLE_SECONDS, self._release)
+            self._timer.start()
 
     def close(self) -> None:
         self._stop_timer()

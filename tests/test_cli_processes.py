@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import duckdb
@@ -52,6 +53,16 @@ def test_a_stream_answers_and_lets_readers_in_while_its_pipe_is_open_and_ends_on
     stream.send_signal(signal.SIGINT)
     assert stream.wait(60) == 130
     assert stream.stderr.read() == "Interrupted. 2 rows went in.\n"
+
+
+def test_ctrl_c_as_a_streams_timer_starts_is_no_traceback(monkeypatch):
+    begin = threading.Timer.start
+    monkeypatch.setattr(threading.Timer, "start", lambda timer: (signal.raise_signal(signal.SIGINT), begin(timer)))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        run("stream db loans", loan_lines(901), status=130)
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def test_ctrl_c_in_a_busy_stream_counts_and_prints_exactly_what_was_committed(start):
