@@ -56,11 +56,18 @@ def test_a_stream_answers_and_lets_readers_in_while_its_pipe_is_open_and_ends_on
 
 
 def test_ctrl_c_as_a_streams_timer_starts_is_no_traceback(monkeypatch):
-    begin = threading.Timer.start
-    monkeypatch.setattr(threading.Timer, "start", lambda timer: (signal.raise_signal(signal.SIGINT), begin(timer)))
+    timers = []
+
+    def begin(timer):
+        timers.append(timer)
+        if len(timers) == 2:  # The one after the first batch.
+            signal.raise_signal(signal.SIGINT)
+        threading.Thread.start(timer)
+
+    monkeypatch.setattr(threading.Timer, "start", begin)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        run("stream db loans", loan_lines(901), status=130)
+        assert "1 row went in" in run("stream db loans", loan_lines(901), status=130).err
     finally:
         signal.signal(signal.SIGINT, previous)
 
