@@ -26,7 +26,7 @@ def count(job: Job) -> tuple[Tally, Tally]:
         return tally.shape[1] <= FEW_COLUMNS or len(job.sources) * tally.shape[1] <= _MOST_CONVERSE_CELLS
 
     if job.is_mirror and fits(job.weights):
-        return Tally.sum(_Pass(job._replace(back=job.weights), is_mirror=True).run()), EMPTY
+        return _mirrored(job), EMPTY
     if fits(job.back):
         return _Pass(job).run()
     sources, targets = (each if job.rule.is_symmetric else Cloud(-each.points) for each in (job.targets, job.sources))
@@ -34,10 +34,21 @@ def count(job: Job) -> tuple[Tally, Tally]:
     return _Pass(job._replace(back=EMPTY)).run()[0], _Pass(converse).run()[0]
 
 
+def _mirrored(job: Job) -> Tally:
+    points = len(job.targets)
+    half = Shelf((job.shelf.room - points) // 2)
+    sums = Tally.sum(_Pass(job._replace(back=job.weights, shelf=half), is_mirror=True).run())
+    if (pairs := half.pairs()) is None:
+        job.shelf.add(None)
+    else:
+        job.shelf.add(np.concatenate([pairs, pairs[:, ::-1], np.arange(points).repeat(2).reshape(-1, 2)]))
+    return sums
+
+
 class _Pass:
     def __init__(self, job: Job, is_mirror: bool = False) -> None:
         rule, back = job.rule, job.back
-        self.job, self.is_mirror, self.columns = job, is_mirror, max(job.weights.shape[1], 1)
+        self.job, self.columns = job, max(job.weights.shape[1], 1)
         self.targets, self.sources = _trees(job)
         self.places = _places(self.targets)
         weights, parameters = arrange(job.weights, self.sources), rule.parameters.astype(self.targets.points.dtype)
@@ -62,16 +73,16 @@ class _Pass:
         tasks = [range(first, min(first + step, leaves)) for first in range(0, leaves, step)]
         parts: list = []
         with progress("Counting neighbours", len(tasks)) as advance:
-            for part, pairs, found in threads.in_threads(self._count, tasks):
+            for part, pairs in threads.in_threads(self._count, tasks):
                 parts.append(part)
-                self.job.shelf.add(pairs, found)
+                self.job.shelf.add(pairs)
                 advance(1)
         if columns <= FEW_COLUMNS:
             return Tally.dense(np.concatenate(parts).take(self.places, axis=0)), self._converse()
         return Tally.stack(parts).take(self.places), self._converse()
 
-    def _count(self, leaves: range) -> tuple[np.ndarray | Tally, np.ndarray, int]:
-        """The sums of some leaves, their pairs while there is room, and the number of those."""
+    def _count(self, leaves: range) -> tuple[np.ndarray | Tally, np.ndarray | None]:
+        """The sums of some leaves, and their pairs while there is room."""
         shelf, given = self.job.shelf, (self.targets, leaves.start, *self.constants)
         sums = np.zeros((len(leaves), self.columns, LEAF), np.int32)
         pairs = np.empty((max(min(_PAIRS_PER_TASK, shelf.room), 0), 2), np.int64)
@@ -79,12 +90,9 @@ class _Pass:
         if len(pairs) < found <= shelf.room:
             pairs = np.empty((found, 2), np.int64)
             self.traverse(*given, self.one_way, np.zeros_like(sums), pairs)
-        pairs = pairs[:found].copy() if found <= len(pairs) else NO_PAIRS
-        if self.is_mirror:  # Only within a leaf is a pair listed both ways.
-            mirrored = pairs[self.places[pairs[:, 0]] // LEAF != self.places[pairs[:, 1]] // LEAF, ::-1]
-            pairs, found = np.concatenate([pairs, mirrored]), found + len(mirrored)
         table = sums.transpose(0, 2, 1).reshape(-1, self.columns)
-        return table if self.columns <= FEW_COLUMNS else Tally.dense(table).shifted(leaves.start * LEAF), pairs, found
+        part = table if self.columns <= FEW_COLUMNS else Tally.dense(table).shifted(leaves.start * LEAF)
+        return part, pairs[:found].copy() if found <= len(pairs) else None
 
     def _converse(self) -> Tally:
         if not self.job.back:

@@ -52,9 +52,10 @@ class Shelf:
     def __init__(self, room: int) -> None:
         self.room, self._blocks = room, [NO_PAIRS]
 
-    def add(self, pairs: np.ndarray, count: int) -> None:
-        self.room -= count
-        self._blocks.append(pairs)
+    def add(self, pairs: np.ndarray | None) -> None:
+        """None stands for more than there is room for."""
+        self.room = -1 if pairs is None else self.room - len(pairs)
+        self._blocks.append(NO_PAIRS if pairs is None else pairs)
         if self.room < 0:
             self._blocks.clear()
 

@@ -56,7 +56,7 @@ def _in_numpy(job: Job) -> tuple[Tally, Tally]:
     for pairs in blocks.related(job.rule, job.targets.points, job.sources.points):
         sums.append(job.weights.across(pairs))
         converse.append(EMPTY if job.back is EMPTY else job.back.across(pairs[:, ::-1]))
-        job.shelf.add(pairs, len(pairs))
+        job.shelf.add(pairs)
     return Tally.sum(sums), Tally.sum(converse)
 
 
@@ -76,12 +76,12 @@ def _on_cluster(workers: cluster.Cluster, job: Job) -> tuple[Tally, Tally]:
         sums[i] += found.sums
         converse[j] += EMPTY if is_mirror and i == j else found.converse
         if found.pairs is None:
-            shelf.add(NO_PAIRS, shelf.room + 1)
+            shelf.add(None)
             continue
         pairs = np.column_stack([x_rows[i][found.pairs[:, 0]], y_rows[j][found.pairs[:, 1]]])
-        shelf.add(pairs, len(pairs))
+        shelf.add(pairs)
         if is_mirror and i != j:
-            shelf.add(pairs[:, ::-1], len(pairs))
+            shelf.add(pairs[:, ::-1])
     return _gathered(sums, x_rows), EMPTY if is_mirror else _gathered(converse, y_rows)
 
 

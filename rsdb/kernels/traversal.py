@@ -82,6 +82,7 @@ def traversal(penalty: Penalty) -> Any:
 
     It adds the weights of each target's neighbours to `sums[leaf - first_leaf, column, lane]`, and
     lists the pairs while they fit in `pairs`. It returns their number, whether they did or not.
+    A mirror lists a pair in only one direction, and no point with itself.
     """
     register_jitable(penalty)
 
@@ -185,8 +186,9 @@ def traversal(penalty: Penalty) -> Any:
                     place = lowest_bit(near_leaves)
                     near_leaves &= near_leaves - 1
                     source_leaf, listing = branch * WIDTH + place, found < len(pairs)
-                    credited_back = 0 if is_mirror and source_leaf == leaf else plane_count
-                    if whole_leaves >> place & 1 and not listing:
+                    is_own = is_mirror and source_leaf == leaf
+                    credited_back = 0 if is_own else plane_count
+                    if whole_leaves >> place & 1 and not (listing or is_own):
                         credit(offset, everyone, size + source_leaf, credited_back)
                         found += count_bits(everyone) * min(LEAF, size - source_leaf * LEAF)
                         continue
@@ -202,6 +204,7 @@ def traversal(penalty: Penalty) -> Any:
                         chosen = everyone & (chosen if chosen else compare(leaf, source_leaf, lane))
                         if chosen:
                             credit(offset, chosen, source_leaf * LEAF + lane, credited_back)
+                        chosen &= first_lanes(lane) if is_own else -1
                         while chosen and found < len(pairs):
                             pairs[found, 0] = targets.order[leaf * LEAF + lowest_bit(chosen)]
                             pairs[found, 1] = sources.order[source_leaf * LEAF + lane]

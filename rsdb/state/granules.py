@@ -1,7 +1,7 @@
 """Reading and writing granules: the distinct points, which equal objects share along with their counts."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from rsdb.storage.session import frame
 
 _EVERY = Sql("true")
 _GRANULES_PER_BOX = 5_000  # Planning one more box costs about as much as reading this many granules.
+_GRANULES_PER_JOIN = 20_000  # And planning a join, as much as reading the counts of this many.
 _MOST_BOXES = 32
 _MOST_LISTED = 40  # So few values go as constants, by each of which the min-max index can skip.
 _WORTH_A_FILTER = 3  # To read a third of the granules, it is as quick to read them all.
@@ -134,14 +135,7 @@ def remove(store: Store, part: str, ids: np.ndarray, column: str = "granule") ->
 
 def read_counts(store: Store, granules: Granules, classes: Classes) -> tuple[Tally, tuple[Tally, ...]]:
     """By class: the granules' members, and their neighbours in each cone."""
-    session, counts = store.session, store.table("counts")
-    if len(granules) == 0:
-        found = [np.empty(0, np.int64)] * 5
-    elif len(granules) == store.totals.granules:
-        found = session.arrays("state/read_counts", counts=counts, where=_EVERY)
-    else:
-        found = session.arrays("state/read_counts", counts=counts, **_among("granule", granules.ids))
-    ids, codes, cone, members, neighbors = found
+    ids, codes, cone, members, neighbors = _read_counts(store, granules.ids)
     rows, places = granules.rows_of(ids), classes.place_of_code[codes]
     cones = range(store.definition.relation.cones)
     by_cone = [neighbors * (cone == number) for number in cones] if len(cones) > 1 else [neighbors]
@@ -165,6 +159,21 @@ def write_memberships(store: Store, pairs: np.ndarray) -> None:
 def listed(column: str, values: np.ndarray) -> Sql | None:
     """The condition that the column has one of the values, unless they are too many to write out."""
     return Sql(f"{column} IN ({joined(map(str, values.tolist()))})") if len(values) <= _MOST_LISTED else None
+
+
+def _read_counts(store: Store, ids: np.ndarray) -> list[np.ndarray]:
+    if len(ids) == 0:
+        return [np.empty(0, np.int64)] * 5
+    read = partial(store.session.arrays, "state/read_counts", counts=store.table("counts"))
+    if len(ids) == store.totals.granules:
+        return read(where=_EVERY)
+    first, last = int(ids.min()), int(ids.max())
+    if len(ids) <= _MOST_LISTED or last - first > _WORTH_A_FILTER * len(ids) + _GRANULES_PER_JOIN:
+        return read(**_among("granule", ids))
+    found, is_wanted = read(where=Sql(f"granule BETWEEN {first} AND {last}")), np.zeros(last + 1 - first, bool)
+    is_wanted[ids - first] = True
+    kept = np.flatnonzero(is_wanted[found[0] - first])
+    return [column.take(kept) for column in found]
 
 
 def _among(column: str, values: np.ndarray) -> dict[str, Any]:
