@@ -8,7 +8,8 @@ import numba
 import numpy as np
 
 from rsdb.kernels import search, threads
-from rsdb.kernels.lanes import WIDTH, bits, load
+from rsdb.kernels.job import Cloud
+from rsdb.kernels.lanes import STRIP_BYTES, bits, load_strip
 from rsdb.kernels.rule import Rule, or_zero
 from rsdb.kernels.tally import Tally
 from rsdb.relations.neighborhood import squared
@@ -19,7 +20,7 @@ POINTS, ATTRIBUTES, STEPS = 16_384, 64, 20_000_000
 @numba.njit
 def in_registers(values, steps):
     """Per step and lane: subtract, multiply, drop NaN and add."""
-    x, total, y = load(values, 0), load(values, 1), 0.0
+    x, total, y = load_strip(values, 0), load_strip(values, 1), 0.0
     for _ in range(steps):
         gap = y - x
         total, y = total + or_zero(gap * gap), y + 1.0
@@ -27,26 +28,24 @@ def in_registers(values, steps):
 
 
 def kernel_rate(rule, points):
-    cloud, weights = search.Cloud(points), Tally.of(np.arange(POINTS), np.ones(POINTS, int))
-    return POINTS**2 * ATTRIBUTES / harness.timed(lambda: search.search(rule, cloud, cloud, weights))
+    """Between two clouds, since within one each pair would be compared only once."""
+    targets, sources = map(Cloud, points)
+    weights = Tally.of(np.arange(POINTS), np.ones(POINTS, int))
+    return POINTS**2 * ATTRIBUTES / harness.timed(lambda: search.search(rule, targets, sources, weights))
 
 
 def main():
-    threads.COUNT = 1
-    values = np.random.default_rng(0).random(2 * WIDTH)
-    limit = STEPS * WIDTH / harness.timed(lambda: in_registers(values, STEPS))
+    threads.COUNT, lanes = 1, STRIP_BYTES // 8
+    values = np.random.default_rng(0).random(2 * lanes)
+    limit = STEPS * lanes / harness.timed(lambda: in_registers(values, STEPS))
     # With the budget at the median distance, no box and no early exit can spare a comparison.
-    points, each = np.random.default_rng(0).random((POINTS, ATTRIBUTES)), np.ones(ATTRIBUTES)
+    points, each = np.random.default_rng(0).random((2, POINTS, ATTRIBUTES)), np.ones(ATTRIBUTES)
     exact = kernel_rate(Rule(squared, each, ATTRIBUTES / 6, each), points)
     screened = kernel_rate(Rule(squared, each, ATTRIBUTES / 12, each, is_euclidean=True), points)
     harness.heading("The inner loop on one core", "Loop", "Attribute comparisons a second", "Share of the limit")
-    rates = {
-        "In registers: the limit": limit,
-        "The kernel, in doubles": exact,
-        "With the screen, on sparse pairs": screened,
-    }
-    for loop, rate in rates.items():
-        harness.row(loop, f"{rate / 1e9:.1f} billion", f"{rate / limit:.0%}")
+    harness.row("In registers, in doubles: the limit", f"{limit / 1e9:.1f} billion", "")
+    harness.row("The kernel, in doubles", f"{exact / 1e9:.1f} billion", f"{exact / limit:.0%}")
+    harness.row("The Euclidean screen, in singles", f"{screened / 1e9:.1f} billion", "")
 
 
 if __name__ == "__main__":
