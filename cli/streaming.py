@@ -60,7 +60,7 @@ def stream(
         if stop is None or interrupts.is_cause_of(stop):
             tell(f"{'Interrupted. ' if stop else ''}{counted(rows, 'row')} went in.")
             raise typer.Exit(interrupts.STATUS if stop else 0)
-        raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, and stay committed. No later row did.")
+        raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, for good. No later row did.")
 
 
 def _check_listener(writer: "Writer") -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from rsdb.errors import Error
 
 Number = float | Fraction | Decimal
+_LARGEST_SETTING = 10**18  # It fits in 64 bits.
 
 
 def exact(value: Any, setting: str) -> Fraction:
@@ -38,6 +39,8 @@ def plain(value: Fraction) -> float | Fraction:
 def whole(value: Any, setting: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise Error(f"{setting} is {value!r}. Give a whole number of {least} or more.")
+    if int(value) > _LARGEST_SETTING:
+        raise Error(f"{setting} is {value!r}, which is too large. Give at most 10**18.")
     return int(value)
 
 

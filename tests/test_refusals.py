@@ -123,6 +123,7 @@ def test_a_bad_call(loans, action, message):
         lambda: Dominance(0),
         lambda: Dominance(order={"size": ["low", "low"]}),
         lambda: Window(0),
+        lambda: Window(10**30),
         lambda: Window(5, duration="1 day"),
     ],
 )

@@ -127,8 +127,24 @@ def test_the_connections_own_defaults_change_nothing(db):
     assert (model.dependency(), model.verify()) == (1 / 3, True)
 
 
-@pytest.mark.parametrize("value", ["'01:00:00+02'::TIMETZ", f"'{2**128 - 1}'::UHUGEINT"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "'01:00:00+02'::TIMETZ",
+        f"'{2**128 - 1}'::UHUGEINT",
+        "'1'::BIT",
+        f"'{10**50}'::BIGNUM",
+        "['1'::BIT]",
+        "{'at': '01:00:00+02'::TIMETZ, 'note': 'a, b'}",
+        "'VARIANT)'::ENUM('VARIANT)', 'x')",
+    ],
+)
 def test_a_relations_values_arrive_whole(db, value):
-    model = model_on(db, f"(1, {value}, 1)")
+    model = model_on(db, f"(1, {value}, 1)", nominal=["x"])
     model.insert(db.sql("SELECT 2 AS id, x, class FROM t"))
     assert model.neighbors(1) == [1, 2]
+
+
+def test_a_relations_variants_are_refused(db):
+    with pytest.raises(rsdb.Error, match='Column "x" of the given rows holds VARIANT'):
+        db.load("t", db.sql("SELECT {'a': 1}::VARIANT AS x"))

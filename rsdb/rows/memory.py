@@ -1,5 +1,6 @@
 """Rows that a program holds: frames, Arrow tables, relations, dicts and arrays."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
@@ -17,7 +18,7 @@ from rsdb.rows.values import plain
 from rsdb.storage import quoting
 
 _NAME = "the given rows"
-_LOST_IN_ARROW = frozenset({"UHUGEINT", "TIME WITH TIME ZONE"})  # Their top bit, and their zone.
+_LOST_IN_ARROW = "UHUGEINT|TIME WITH TIME ZONE|BIT|BIGNUM"  # As text, these arrive whole.
 
 
 def read(rows: Any, options: ReadOptions) -> Source:
@@ -26,14 +27,29 @@ def read(rows: Any, options: ReadOptions) -> Source:
     declared = {}
     if isinstance(rows, duckdb.DuckDBPyRelation):  # Arrow has no UUID, ENUM or HUGEINT to keep them by.
         declared = dict(zip(rows.columns, map(str, rows.types), strict=True))
-        if lossy := [quoting.name(column) for column, kind in declared.items() if kind in _LOST_IN_ARROW]:
-            rows = rows.project(f"* REPLACE ({quoting.joined(f'{column}::VARCHAR AS {column}' for column in lossy)})")
-        rows = rows.to_arrow_table()
+        rows = _exported(rows, declared)
     try:
         chunk = chunk_of(rows, _NAME, options.names)
     except pa.ArrowException as error:
         raise Error(f"Cannot take {_NAME}: {error}.\nCast their columns to numbers, text or dates.") from error
     return Source(_NAME, lambda: iter([chunk]), Notation(options), declared)
+
+
+def _exported(rows: duckdb.DuckDBPyRelation, types: dict[str, str]) -> pa.Table:
+    for column in _holding("VARIANT", types):
+        raise Error(
+            f"Column {column} of {_NAME} holds VARIANT values, which would not arrive as they are.\n"
+            "Cast it to JSON, or copy the rows with SQL."
+        )
+    if lossy := _holding(_LOST_IN_ARROW, types):
+        rows = rows.project(f"* REPLACE ({quoting.joined(f'{column}::VARCHAR AS {column}' for column in lossy)})")
+    return rows.to_arrow_table()
+
+
+def _holding(kinds: str, types: dict[str, str]) -> list[quoting.Sql]:
+    """The columns of such a type, alone or inside a list, a struct or a map."""
+    unquoted = {column: re.sub("'[^']*'|\"[^\"]*\"", "", kind) for column, kind in types.items()}
+    return [quoting.name(column) for column, kind in unquoted.items() if re.search(rf"\b({kinds})($|[,)\[])", kind)]
 
 
 def chunk_of(rows: Any, name: str, names: Sequence[str] | None = None) -> Chunk:
