@@ -1,5 +1,7 @@
-"""The errors that rsdb raises on purpose. Each message gives the thing, the reason and the remedy."""
+"""The errors and warnings that rsdb gives on purpose. Each message gives the thing, the reason and the remedy."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 
 
@@ -25,6 +27,14 @@ class ConflictError(Error):
 
 class VerificationError(Error):
     """A model's stored state differs from a fresh computation."""
+
+
+def warn(message: str) -> None:
+    """A warning that points at the user's call, however deep inside rsdb it arises."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("rsdb", "contextlib"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -3,7 +3,6 @@
 A model that cannot take another client's write is *behind*. It says why when it is read, and blocks nothing.
 """
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -15,7 +14,7 @@ import pyarrow as pa
 
 from rsdb.change import Change
 from rsdb.definition.definition import Definition
-from rsdb.errors import Error, ReadOnlyError, UnfitError, UnreadableError
+from rsdb.errors import Error, ReadOnlyError, UnfitError, UnreadableError, warn
 from rsdb.maintenance import building, detection, update
 from rsdb.maintenance.delta import Delta, prepare
 from rsdb.maintenance.encoding import LongNumbers
@@ -130,7 +129,7 @@ class Triggers:
                 if written := detection.appended_keys(store, glance.table) if appended and not keys else keys:
                     glance.vet(written)
                 self.behind[name] = Setback(error, glance.checksum, store.definition)
-                warnings.warn(f'The write is made, but model "{name}" still cannot follow. {error}', stacklevel=2)
+                warn(f'The write is made, but model "{name}" still cannot follow. {error}')
             return unchanged
 
     def follow_or_wait(self, store: Store, appended: bool) -> None:

@@ -1,13 +1,12 @@
 """A model's calls that describe it to people: rules and the report."""
 
 import os
-import warnings
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from duckdb import DuckDBPyRelation
 
 from rsdb.decimals import choice, whole
-from rsdb.errors import Error
+from rsdb.errors import Error, warn
 from rsdb.model.handle import Handle
 from rsdb.state import naming
 
@@ -70,7 +69,7 @@ class Presenting(Handle):
         if format != "table":
             return rules.as_text(found) if format == "text" else rules.as_case(found)
         if found.was_cut:
-            warnings.warn("\n".join(found.notes), stacklevel=2)
+            warn("\n".join(found.notes))
         return self._session.as_relation(rules.as_table(found))
 
     def report(self, path: str | os.PathLike[str]) -> None:

@@ -1,10 +1,9 @@
 """One question about a model's reducts, on one snapshot of it."""
 
-import warnings
 from functools import cached_property
 
 from rsdb.decimals import whole
-from rsdb.errors import Error
+from rsdb.errors import Error, warn
 from rsdb.reducts import greedy
 from rsdb.reducts.goal import Goal, names_of
 from rsdb.reducts.ledger import Tracked
@@ -48,10 +47,9 @@ class Request:
         if len(reduct := greedy.pruned(problem, added)) <= most:
             return reduct
         unit = "certain objects" if self.goal.measure == "dependency" else "discerned pairs"
-        warnings.warn(
+        warn(
             f"With max_attributes={most} the answer is not sufficient: it loses "
             f"{problem.lost(Probe(added[:most]))[0]:,} of {problem.judge.whole(problem.held):,} {unit}, where "
-            f"{problem.allowed:,} may go. The reduct has {len(reduct)} attributes.",
-            stacklevel=4,
+            f"{problem.allowed:,} may go. The reduct has {len(reduct)} attributes."
         )
         return added[:most]

@@ -12,11 +12,11 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rsdb.errors import Error, listed
+from rsdb.errors import Error, listed, warn
 from rsdb.rows import columns
 from rsdb.rows.notation import CLOCK, DATE, ZONE, Notation
 from rsdb.rows.options import SKIPPING, flag
-from rsdb.rows.source import Chunk, Source, Values, distinct_names, note, shown
+from rsdb.rows.source import Chunk, Source, Values, distinct_names, shown
 from rsdb.rows.values import ZONED, decimal_digits, integer_type, plain
 from rsdb.storage.session import Session
 
@@ -217,4 +217,4 @@ def _remark(name: str, evidence: _Evidence, notation: Notation) -> None:
         remedy += f" {SKIPPING}" if notation.markers and evidence.words == 1 else ""
     else:
         return
-    note(f'Column "{name}" is kept as text, because {evidence.place()} has {shown(word)}. {remedy}')
+    warn(f'Column "{name}" is kept as text, because {evidence.place()} has {shown(word)}. {remedy}')

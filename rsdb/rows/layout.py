@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from rsdb.errors import Error, listed
+from rsdb.errors import Error, listed, warn
 from rsdb.rows import dialect
 from rsdb.rows.dialect import Record
 from rsdb.rows.notation import ANY_NUMBER, CLOCK, DATE, MARKERS, Notation, decimal_marks
 from rsdb.rows.options import ReadOptions, flag
-from rsdb.rows.source import distinct_names, note, shown
+from rsdb.rows.source import distinct_names, shown
 from rsdb.storage.tables import Table
 
 _VALUE = re.compile(f"{ANY_NUMBER.pattern}|{DATE}(?:[ T]{CLOCK}.*)?|(?i:true|false)")
@@ -51,7 +51,7 @@ def find_layout(text: str, name: str, options: ReadOptions, table: Table | None,
     # A row as long as the others may be a sparse header or sparse data, unless values show the header below it.
     doubtful = [row.cells for row in title if len(row.cells) == length]
     if doubtful and not (has_header and any(map(_mostly_values, columns))):
-        note(f"Left out the title of {name}: {shown(delimiter.join(doubtful[0]))}. To keep it, give {flag('skip', 0)}.")
+        warn(f"Left out the title of {name}: {shown(delimiter.join(doubtful[0]))}. To keep it, give {flag('skip', 0)}.")
     # Columns with neither a name nor a value come of a delimiter at the end of each line.
     width = max(_extent(cells) for cells in [first, *([] if has_header else body)])
     width = max([width, *(_extent(cells) for cells in body if len(cells) == len(first))])
@@ -62,14 +62,14 @@ def find_layout(text: str, name: str, options: ReadOptions, table: Table | None,
     elif has_header:
         names = [cell or f"column{number}" for number, cell in enumerate(first[:width], 1)]
         if table is None and not first[0]:
-            note(
+            warn(
                 f'The first column of {name} has no name, and is taken as "column1". If it only numbers '
                 f"the rows, give {flag('key', 'column1')}, or a model will compare it."
             )
     else:
         names = _names_by_position(range(width, len(first) + 1), name, table, wanted)
         if options.header is None:
-            note(
+            warn(
                 f"The first row of {name} holds values, so its columns are taken as {listed(names, 4)}. "
                 f"Name them with {flag('names', ['a', 'b'])}, or give --header or --no-header."
             )
@@ -165,7 +165,7 @@ def without_footer(text: str, layout: Layout, name: str) -> str:
     if count is None:
         count = _footer_length(tail, lines, layout, name)
         if count:
-            note(
+            warn(
                 f"Left out the footer of {name}: {shown(lines[tail[-count].line])}"
                 f"{f' and {count - 1} more lines' * (count > 1)}. To keep it, give {flag('skip_footer', 0)}."
             )

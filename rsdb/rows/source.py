@@ -1,7 +1,6 @@
 """The one form that every reader gives its rows, before they meet a table's types."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -82,8 +81,3 @@ def shown(value: object, most: int = 60) -> str:
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def note(message: str) -> None:
-    """Tell the user of a reading that is likely, but not certain, to be what they meant."""
-    warnings.warn(message, UserWarning, stacklevel=2)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
 
-from rsdb.errors import Error
+from rsdb.errors import Error, warn
 from rsdb.rows.notation import MARKERS, Notation
 from rsdb.rows.options import flag
-from rsdb.rows.source import Chunk, note, shown
+from rsdb.rows.source import Chunk, shown
 from rsdb.storage import arrow, quoting
 from rsdb.storage.session import Session
 from rsdb.storage.tables import Column, Table
@@ -82,4 +82,4 @@ def _check_column(session: Session, table: Table, column: str, texts: list[str],
         accept = flag("allow_similar", True)
         if strict:
             raise Error(f"{found}\nCorrect the spelling, or give {accept} if they are different values.")
-        note(f"{found} They count as different values.")
+        warn(f"{found} They count as different values.")
