@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import duckdb
@@ -107,6 +108,7 @@ def measure(relation, flags, size):
 
 
 def main(largest=1_000_000):
+    warnings.filterwarnings("ignore", "No (certain|possible) rule covers")
     for relation, flags, most in RELATIONS:
         sizes = [size for size in (200, 20_000, most) if size <= largest]
         measure(relation, flags, 5_000)  # Loads the kernels.

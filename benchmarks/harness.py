@@ -90,9 +90,11 @@ def beside_plain_inserts(loaded: pa.Table, rows: pa.Table, insert: Callable[[dic
         plain.from_arrow(loaded).create("t")
         plain.execute("ALTER TABLE t ADD PRIMARY KEY (id); CHECKPOINT")
         statement = f"INSERT INTO t VALUES ({', '.join('?' * rows.num_columns)})"
-        ours = [seconds(partial(insert, row)) for row in rows.to_pylist()]
-        theirs = [seconds(partial(plain.execute, statement, list(row.values()))) for row in rows.to_pylist()]
-    return statistics.median(ours), statistics.median(theirs)
+        times = [  # In turns, so that a busy moment slows both.
+            (seconds(partial(insert, row)), seconds(partial(plain.execute, statement, list(row.values()))))
+            for row in rows.to_pylist()
+        ]
+    return tuple(np.median(times, axis=0))
 
 
 def peak_megabytes(script: str) -> float:

@@ -15,7 +15,7 @@ import rsdb
 
 SMALL, MEDIUM, LARGE = 200, 20_000, 1_000_000
 ALL_PAIRS = 100_000  # The largest size for work that no tree can prune.
-PEER_PATIENCE = 20  # Seconds. A slower peer is timed on some of its queries, and scaled.
+PEER_PATIENCE = 8  # Seconds. A slower peer is timed on some of its queries, and scaled.
 WORTH_A_TARGET = 0.2
 PICKED, DOMINANCE, TOLERANCE = rsdb.Neighborhood(), rsdb.Dominance(0.7), rsdb.Tolerance(0.1, 0.2)
 MIXED = Shape(12, missing=0.2, nominal=4)
@@ -116,7 +116,7 @@ def measure(relation, shape, size):
     cells = []
     for work, (peer, name) in theirs.items():
         missed = " **missed**" if peer > WORTH_A_TARGET and peer < 2 * ours[work] else ""
-        cells.append(f"{harness.duration(ours[work])}, {peer / ours[work]:.2g}x {name}{missed}")
+        cells.append(f"{harness.duration(ours[work])}, {float(f'{peer / ours[work]:.2g}'):g}x {name}{missed}")
     radius = f"({relation.radius:.2g})" if isinstance(relation, rsdb.Neighborhood) else ""
     harness.row(type(relation).__name__ + radius, shape, f"{size:,}", *cells)
 

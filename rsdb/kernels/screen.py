@@ -20,9 +20,9 @@ FEWEST_ATTRIBUTES = 5
 
 
 class Screen(NamedTuple):
-    """Centred points as [leaf, attribute, lane], with one more row: the squared length, less its `margin`."""
+    """Centred points as [leaf, attribute, lane], with one more row: -1/2 the squared length, less its `margin`."""
 
-    targets: np.ndarray  # The attributes are multiplied by -2.
+    targets: np.ndarray
     sources: np.ndarray
     margin: float
     doubt: float  # The most by which a squared distance can be above what the screen makes of it.
@@ -35,9 +35,9 @@ def prepare(targets: Tree, sources: Tree, is_euclidean: bool) -> Screen:
         return Screen(np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.float32), 0.0, 0.0)
     centre = sources.points[:, :, 0].mean(axis=0)[:, None]
     margin = 4 * (width + 8) * 2.0**-24  # Twice what the roundings can come to, as a share of the squares.
-    xs, ys = (_singles(tree.points, centre, margin) for tree in (targets, sources))
-    xs[:, :-1] *= -2
-    return Screen(xs, ys, margin, 2 * margin * (float(xs[:, -1].max()) + float(ys[:, -1].max())) + 1e-30)
+    ys = _singles(sources.points, centre, margin)
+    xs = ys if targets is sources else _singles(targets.points, centre, margin)
+    return Screen(xs, ys, margin, -4 * margin * (float(xs[:, -1].min()) + float(ys[:, -1].min())) + 1e-30)
 
 
 @register_jitable
@@ -50,7 +50,7 @@ def _singles(blocks: np.ndarray, centre: np.ndarray, margin: float) -> np.ndarra
     leaves, width, _ = blocks.shape
     singles = new_blocks(leaves * WIDTH, width + 1, np.float32)
     centred = np.subtract(blocks, centre, out=singles[:, :-1], casting="same_kind")
-    singles[:, -1] = np.einsum("bjl,bjl->bl", centred, centred) * np.float32(1 - margin)
+    singles[:, -1] = np.einsum("bjl,bjl->bl", centred, centred) * np.float32(1 - margin) * np.float32(-0.5)
     return singles
 
 
@@ -79,6 +79,8 @@ def passing(_: Any, targets: Any, leaf: Any, group: Any, sources: Any, source_le
         multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{strip}f32")
         masks = [cgutils.alloca_once_value(builder, index(0)) for _ in lanes]
         bounds = (builder.fptrunc(builder.load(builder.gep(limits.data, [lane])), ir.FloatType()) for lane in lanes)
+        # Both sides are multiplied by -1/2, which is exact, and lets a tree serve as either.
+        bounds = (builder.fmul(bound, ir.FloatType()(-0.5)) for bound in bounds)
         rooms = [builder.fsub(bound, target(width, lane)) for bound, lane in zip(bounds, lanes, strict=True)]
 
         def source(j: Any, first: Any) -> Any:
@@ -93,7 +95,7 @@ def passing(_: Any, targets: Any, leaf: Any, group: Any, sources: Any, source_le
                     factor = broadcast(builder, target(loop.index, lane), strip)
                     builder.store(builder.call(multiply_add, [factor, column, builder.load(total)]), total)
             for total, room, mask in zip(sums, rooms, masks, strict=True):
-                passes = builder.fcmp_ordered("<=", builder.load(total), broadcast(builder, room, strip))
+                passes = builder.fcmp_ordered(">=", builder.load(total), broadcast(builder, room, strip))
                 passes = builder.shl(builder.zext(builder.bitcast(passes, ir.IntType(strip)), index), first)
                 builder.store(builder.or_(builder.load(mask), passes), mask)
         for i, mask in enumerate(masks):

@@ -1,7 +1,7 @@
 """Integer counts by row and class: sparse, or as a plain table where there are only a few classes."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -31,10 +31,15 @@ class Tally:
             return Tally.dense((sums if weights is not None or counts == 1 else sums * counts).T)
         cells = _cells(rows, columns)
         order = np.argsort(cells, kind="stable")
-        starts = run_starts(cells[order])
-        sums = np.add.reduceat(np.broadcast_to(counts, rows.shape)[order].astype(np.int64), starts)
-        kept = order[starts[sums != 0]]
-        return Tally(rows[kept], columns[kept].astype(np.int64), sums[sums != 0])
+        cells = cells.take(order)
+        starts = run_starts(cells)
+        ends = np.append(starts[1:], len(cells))
+        if np.ndim(counts) == 0:
+            sums = (ends - starts) * counts
+        else:
+            sums = np.diff(np.cumsum(np.take(counts, order), dtype=np.int64).take(ends - 1), prepend=0)
+        cells = cells.take(starts)
+        return Tally(cells >> _COLUMN_BITS, cells & LAST_COLUMN, sums).where(sums != 0)
 
     @staticmethod
     def dense(table: np.ndarray) -> "Tally":
@@ -83,7 +88,10 @@ class Tally:
 
     def where(self, kept: np.ndarray) -> "Tally":
         """The entries that a mask over the entries keeps."""
-        return self if kept.all() else Tally(self.rows[kept], self.columns[kept], self.counts[kept])
+        if kept.all():
+            return self
+        entries = np.flatnonzero(kept)
+        return Tally(self.rows.take(entries), self.columns.take(entries), self.counts.take(entries))
 
     def only(self, kept: np.ndarray) -> "Tally":
         """The entries that a mask over the rows keeps."""
@@ -136,23 +144,44 @@ class Tally:
         """The rows that have an entry."""
         return self.rows[run_starts(self.rows)]
 
+    def rows_unlike(self, other: "Tally") -> np.ndarray:
+        """The rows in which the two differ, some of them several times."""
+        if isinstance(self, _Table) or isinstance(other, _Table):
+            return (self - other).occupied()
+        return np.concatenate([a.rows[b.at(a) != a.counts] for a, b in ((self, other), (other, self))])
+
     def at(self, cells: "Tally") -> np.ndarray:
         """The counts in the cells of another tally."""
-        if len(self) == len(cells) and (self.rows == cells.rows).all() and (self.columns == cells.columns).all():
-            return self.counts
-        return self.between(cells.rows, cells.columns, cells.columns)
+        if len(self) * 2 >= len(cells):
+            return self.between(cells.rows, cells.columns, cells.columns)
+        counts = np.zeros(len(cells), np.int64)  # Looking for the fewer among the more is quicker.
+        entries, is_found = cells._find(self._keys)
+        counts[entries[is_found]] = self.counts[is_found]
+        return counts
 
     def between(self, rows: np.ndarray, first: Index, last: Index) -> np.ndarray:
         """For each of `rows`, the sum of its columns from `first` to `last`."""
-        return self._before(rows, last + 1) - self._before(rows, first)
+        starts = _cells(rows.astype(np.int64, copy=False), first)
+        if len(self) == 0 or not np.array_equal(first, last):
+            before = partial(np.searchsorted, self._keys)
+            return self._running[before(starts + (last - first + 1))] - self._running[before(starts)]
+        if np.array_equal(starts, self._keys):
+            return self.counts
+        entries, is_found = self._find(starts)
+        return self.counts[entries] * is_found
 
-    def _before(self, rows: np.ndarray, column: Index) -> np.ndarray:
-        cells, running = self._running
-        return running[np.searchsorted(cells, _cells(rows.astype(np.int64, copy=False), column))]
+    def _find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """An entry for each cell, and whether it is that cell's."""
+        entries = np.searchsorted(self._keys[:-1], keys)
+        return entries, self._keys[entries] == keys
 
     @cached_property
-    def _running(self) -> tuple[np.ndarray, np.ndarray]:
-        return _cells(self.rows, self.columns), np.concatenate([[0], np.cumsum(self.counts)])
+    def _keys(self) -> np.ndarray:
+        return _cells(self.rows, self.columns)
+
+    @cached_property
+    def _running(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.counts)])
 
 
 class _Table(Tally):

@@ -1,6 +1,5 @@
 """The compiled kernel: each leaf of targets against a tree of weighted sources."""
 
-import zlib
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -215,6 +214,4 @@ def traversal(penalty: Penalty) -> Any:
                 masks[planes[i]] = 0
         return found
 
-    # Numba names a cache file after the function, and does not notice when a penalty is edited.
-    traverse.__qualname__ = f"traverse_{penalty.__name__}_{zlib.crc32(penalty.__code__.co_code):x}"
-    return kernel(traverse)
+    return kernel(traverse, penalty)

@@ -48,7 +48,7 @@ class Step:
         if self.stored:
             touched[self.delta.occupied()] = True
             for before, after in zip(self.before.cones, self.after.cones, strict=True):
-                touched[(after - before).occupied()] = True
+                touched[after.rows_unlike(before)] = True
         return touched
 
     def with_new_in_order(self, new: np.ndarray) -> "Step":

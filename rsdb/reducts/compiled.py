@@ -1,6 +1,5 @@
 """A probe in a compiled kernel, for large jobs: 64 targets at a time against the sources near them."""
 
-import zlib
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from rsdb.kernels.compiler import kernel, ready
 from rsdb.kernels.job import Cloud
 from rsdb.kernels.lanes import WIDTH, add_where, bits, larger, lesser, load, lowest_bit, zeros
 from rsdb.kernels.rule import Penalty, or_zero
+from rsdb.kernels.tally import run_starts
 from rsdb.kernels.traversal import first_lanes
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import UNCOUNTED, Plan, greater, related_without, smaller, with_penalty
@@ -72,9 +72,10 @@ def count(penalty: Penalty, plan: Plan, targets: Cases, sources: Cases, bands: n
 def arranged(cases: Cases, used: np.ndarray, sort_by: np.ndarray) -> Leaves:
     order = np.argsort(cases.places.astype(np.int16), kind="stable")
     if len(sort_by):
-        for rows in np.split(order, np.flatnonzero(np.diff(cases.places[order])) + 1):
-            if len(rows) > WIDTH:
-                rows[:] = rows[Cloud(cases.columns[sort_by[:, None], rows].T).tree.order]
+        starts = run_starts(cases.places[order])
+        for start, rows in zip(starts, np.split(order, starts[1:]), strict=True):
+            if len(rows) > WIDTH:  # Rolled, so that the tree's leaves fall on these, and none straddles two.
+                rows[:] = np.roll(rows[Cloud(cases.columns[sort_by[:, None], rows].T).tree.order], -start % WIDTH)
     points = _blocks(cases.columns, used, order)
     low, high = np.full((2, len(used), len(points)), np.nan)
     if len(sort_by):  # Otherwise a box would hold nearly everything anyway.
@@ -186,7 +187,4 @@ def _sweep(penalty: Penalty) -> Any:
                         compare(offset, source_leaf, lowest_bit(near_sources))
                         near_sources &= near_sources - 1
 
-    # Numba names a cache file after the function, and does not notice when one that it calls is edited.
-    called = b"".join(function.__code__.co_code for function in (penalty, with_penalty, related_without))
-    sweep.__qualname__ = f"sweep_{penalty.__name__}_{zlib.crc32(called):x}"
-    return kernel(sweep)
+    return kernel(sweep, penalty, with_penalty)

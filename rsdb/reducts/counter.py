@@ -98,7 +98,7 @@ class Counter:
         if self._rule.penalty in _loaded:
             return work >= search.WORK_TO_USE_KERNEL
         self._work_in_numpy += work
-        return work + self._work_in_numpy // 2 >= search.WORK_TO_LOAD_KERNEL
+        return work // 2 + self._work_in_numpy // 8 >= search.WORK_TO_LOAD_KERNEL
 
 
 def _work(probe: Probe, pair_count: int) -> int:

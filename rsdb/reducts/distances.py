@@ -5,7 +5,6 @@ are kept from one probe to the next, and candidates are tried only on the pairs 
 Penalties are capped, so the sums drift by about 1e-12 of the budget: far less than the tie rule's 1e-9.
 """
 
-import zlib
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -132,5 +131,4 @@ def _advance(penalty: Penalty) -> Any:
                     lane, fragile = lowest_bit(fragile), fragile & fragile - 1
                     try_each(leaf * WIDTH + lane, y, totals[cell, lane])
 
-    advance.__qualname__ = f"advance_{penalty.__name__}_{zlib.crc32(penalty.__code__.co_code):x}"
-    return kernel(advance)
+    return kernel(advance, penalty, sort_lanes)
