@@ -148,3 +148,10 @@ def test_a_relations_values_arrive_whole(db, value):
 def test_a_relations_variants_are_refused(db):
     with pytest.raises(rsdb.Error, match='Column "x" of the given rows holds VARIANT'):
         db.load("t", db.sql("SELECT {'a': 1}::VARIANT AS x"))
+
+
+@pytest.mark.parametrize("p", [1, 2, 3, 2.5, 1000, "inf"])
+def test_large_unscaled_values_tie_at_the_radius(db, p):
+    rows = "(1, 2013265865, 'a'), (2, 2013265925, 'b'), (3, 2013265986, 'b')"
+    model = model_on(db, rows, rsdb.Neighborhood(60, p=p), scale="none")
+    assert (model.neighbors(2), model.verify()) == ([1, 2], True)

@@ -60,8 +60,22 @@ class Tally:
                 for part in parts:
                     part.add_to(table.T)
                 return _Table(table)
+        fewer, more = sorted(parts[:2], key=len)
+        if len(parts) == 2 and len(more):
+            return more._plus(fewer)
         stacked = Tally.stack(parts)
         return Tally.of(stacked.rows, stacked.columns, stacked.counts)
+
+    def _plus(self, other: "Tally") -> "Tally":
+        """Without a sort, as both are in order already."""
+        entries, is_found = self._find(other._keys)
+        counts = self.counts.astype(np.int64)
+        counts[entries[is_found]] += other.counts[is_found]
+        fields = [self.rows, self.columns, counts]
+        if len(new := other.where(~is_found)):
+            places = np.searchsorted(self._keys, new._keys)
+            fields = list(map(np.insert, fields, [places] * 3, (new.rows, new.columns, new.counts)))
+        return Tally(*fields).where(fields[2] != 0)
 
     @staticmethod
     def stack(parts: Sequence["Tally"]) -> "Tally":

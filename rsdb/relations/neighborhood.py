@@ -13,6 +13,8 @@ from rsdb.kernels.rule import Rule, or_zero
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, spacing
 
+_HIGHEST_POWER = 1_000  # Up to this, the budget is well within a double's range.
+
 
 @dataclass(frozen=True)
 class Neighborhood(Relation):
@@ -30,8 +32,8 @@ class Neighborhood(Relation):
 
     def __post_init__(self) -> None:
         choice(self.missing, "missing", "any", "value")
-        if self.p not in (math.inf, "inf") and exact(self.p, "p") < 1:
-            raise Error(f"p is {self.p}, which gives no distance. Choose p >= 1, or inf.")
+        if self.p not in (math.inf, "inf") and not 1 <= exact(self.p, "p") <= _HIGHEST_POWER:
+            raise Error(f"p is {self.p}, which is out of range. Choose p from 1 to {_HIGHEST_POWER:,}, or inf.")
         self._set(p=float(self.p), radius=None if self.radius is None else checked_radius(self.radius))
 
     @property
@@ -41,6 +43,11 @@ class Neighborhood(Relation):
     @property
     def _limit(self) -> float:
         return (self.radius or 0.0) * TIE_RULE
+
+    @property
+    def _unit(self) -> float:
+        """Near the radius, so that a high power does not overflow there. A power of two, so that it rounds nothing."""
+        return 2.0 ** round(math.log2(self._limit))
 
     @property
     def _is_box(self) -> bool:
@@ -54,8 +61,7 @@ class Neighborhood(Relation):
             return Rule(squared, each, self._limit**2, spacing(attributes), is_euclidean=True)
         if self.p == 1:
             return Rule(absolute, each, self._limit, spacing(attributes))
-        # In units of the radius, so that a high power neither overflows nor underflows near it.
-        return Rule(powered, each * self.p, 1.0, spacing(attributes, 1 / self._limit))
+        return Rule(powered, each * self.p, (self._limit / self._unit) ** self.p, spacing(attributes, 1 / self._unit))
 
     def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
         if attribute.nominal:
@@ -66,7 +72,7 @@ class Neighborhood(Relation):
             return f"({y} - {x}) * ({y} - {x})"
         if self.p == 1:
             return f"abs({y} - {x})"
-        return f"pow(abs({y} - {x}) / {self._limit:.17e}, {self.p:.17e})"
+        return f"pow(abs({y} - {x}) / {self._unit:.17e}, {self.p:.17e})"
 
     def reach(self, attributes: Sequence[Attribute]) -> np.ndarray:
         return box(attributes, self.radius or 0.0)
