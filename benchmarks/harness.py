@@ -90,11 +90,12 @@ def beside_plain_inserts(loaded: pa.Table, rows: pa.Table, insert: Callable[[dic
         plain.from_arrow(loaded).create("t")
         plain.execute("ALTER TABLE t ADD PRIMARY KEY (id); CHECKPOINT")
         statement = f"INSERT INTO t VALUES ({', '.join('?' * rows.num_columns)})"
-        times = [  # In turns, so that a busy moment slows both.
-            (seconds(partial(insert, row)), seconds(partial(plain.execute, statement, list(row.values()))))
-            for row in rows.to_pylist()
-        ]
-    return tuple(np.median(times, axis=0))
+        ours, theirs = [], []
+        for start in range(0, len(rows), 25):  # In turns, so that a busy moment slows both, yet each runs warm.
+            turn = rows[start : start + 25].to_pylist()
+            ours += [seconds(partial(insert, row)) for row in turn]
+            theirs += [seconds(partial(plain.execute, statement, list(row.values()))) for row in turn]
+    return statistics.median(ours), statistics.median(theirs)
 
 
 def peak_megabytes(script: str) -> float:
