@@ -117,7 +117,6 @@ def test_a_bad_call(loans, action, message):
         lambda: Neighborhood(-1),
         lambda: Neighborhood("0.1"),
         lambda: Neighborhood(p=0.5),
-        lambda: Neighborhood(p=1001),
         lambda: Neighborhood(missing="drop"),
         lambda: rsdb.Tolerance(mismatch_share=0.5),
         lambda: rsdb.Equivalence(bins=0),

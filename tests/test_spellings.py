@@ -150,7 +150,7 @@ def test_a_relations_variants_are_refused(db):
         db.load("t", db.sql("SELECT {'a': 1}::VARIANT AS x"))
 
 
-@pytest.mark.parametrize("p", [1, 2, 3, 2.5, 1000, "inf"])
+@pytest.mark.parametrize("p", [1, 2, 3, 2.5, 1000, 1025, 1e6, 1e14, 1e300, "inf"])
 def test_large_unscaled_values_tie_at_the_radius(db, p):
     rows = "(1, 2013265865, 'a'), (2, 2013265925, 'b'), (3, 2013265986, 'b')"
     model = model_on(db, rows, rsdb.Neighborhood(60, p=p), scale="none")

@@ -13,7 +13,7 @@ from rsdb.kernels.rule import Rule, or_zero
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, spacing
 
-_HIGHEST_POWER = 1_000  # Up to this, the budget is well within a double's range.
+_AS_GOOD_AS_INFINITE = 1e15  # From this p on, a distance is its largest gap, to far within the tie rule.
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Neighborhood(Relation):
 
     def __post_init__(self) -> None:
         choice(self.missing, "missing", "any", "value")
-        if self.p not in (math.inf, "inf") and not 1 <= exact(self.p, "p") <= _HIGHEST_POWER:
-            raise Error(f"p is {self.p}, which is out of range. Choose p from 1 to {_HIGHEST_POWER:,}, or inf.")
+        if self.p not in (math.inf, "inf") and exact(self.p, "p") < 1:
+            raise Error(f"p is {self.p}, which gives no distance. Choose p >= 1, or inf.")
         self._set(p=float(self.p), radius=None if self.radius is None else checked_radius(self.radius))
 
     @property
@@ -45,13 +45,17 @@ class Neighborhood(Relation):
         return (self.radius or 0.0) * TIE_RULE
 
     @property
-    def _unit(self) -> float:
-        """Near the radius, so that a high power does not overflow there. A power of two, so that it rounds nothing."""
-        return 2.0 ** round(math.log2(self._limit))
+    def _stretch(self) -> float:
+        """Near 1 / radius, so that a high power does not overflow there, in as few bits as will do.
+
+        Up to a p of 1,024 that is a power of two, which rounds no coordinate.
+        """
+        bits, (fraction, exponent) = max(math.ceil(math.log2(self.p)) - 9, 1), math.frexp(1 / self._limit)
+        return math.ldexp(round(fraction * 2**bits), exponent - bits)
 
     @property
     def _is_box(self) -> bool:
-        return self.p == math.inf or self._limit < 1e-150  # Powers of less would underflow.
+        return self.p >= _AS_GOOD_AS_INFINITE or self._limit < 1e-150  # Powers of less would underflow.
 
     def rule(self, attributes: Sequence[Attribute]) -> Rule:
         each = np.ones(len(attributes))
@@ -61,7 +65,7 @@ class Neighborhood(Relation):
             return Rule(squared, each, self._limit**2, spacing(attributes), is_euclidean=True)
         if self.p == 1:
             return Rule(absolute, each, self._limit, spacing(attributes))
-        return Rule(powered, each * self.p, (self._limit / self._unit) ** self.p, spacing(attributes, 1 / self._unit))
+        return Rule(powered, each * self.p, (self._limit * self._stretch) ** self.p, spacing(attributes, self._stretch))
 
     def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
         if attribute.nominal:
@@ -72,7 +76,7 @@ class Neighborhood(Relation):
             return f"({y} - {x}) * ({y} - {x})"
         if self.p == 1:
             return f"abs({y} - {x})"
-        return f"pow(abs({y} - {x}) / {self._unit:.17e}, {self.p:.17e})"
+        return f"pow(abs({y} - {x}) * {self._stretch:.17e}, {self.p:.17e})"
 
     def reach(self, attributes: Sequence[Attribute]) -> np.ndarray:
         return box(attributes, self.radius or 0.0)

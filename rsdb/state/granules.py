@@ -170,9 +170,8 @@ def _read_counts(store: Store, ids: np.ndarray) -> list[np.ndarray]:
     first, last = int(ids.min()), int(ids.max())
     if len(ids) <= _MOST_LISTED or last - first > _WORTH_A_FILTER * len(ids) + _GRANULES_PER_JOIN:
         return read(**_among("granule", ids))
-    found, is_wanted = read(where=Sql(f"granule BETWEEN {first} AND {last}")), np.zeros(last + 1 - first, bool)
-    is_wanted[ids - first] = True
-    kept = np.flatnonzero(is_wanted[found[0] - first])
+    found = read(where=Sql(f"granule BETWEEN {first} AND {last}"))
+    kept = np.flatnonzero(np.isin(found[0], ids, kind="table"))
     return [column.take(kept) for column in found]
 
 
