@@ -155,3 +155,19 @@ def test_large_unscaled_values_tie_at_the_radius(db, p):
     rows = "(1, 2013265865, 'a'), (2, 2013265925, 'b'), (3, 2013265986, 'b')"
     model = model_on(db, rows, rsdb.Neighborhood(60, p=p), scale="none")
     assert (model.neighbors(2), model.verify()) == ([1, 2], True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second"),
+    [
+        ("TIMESTAMP_NS", "2024-01-01 00:00:00", "2024-01-01 00:00:00.000000001"),
+        ("TIME_NS", "01:00:00", "01:00:00.000000001"),
+        ("TIMETZ", "01:00:00+00", "01:00:00+02"),
+    ],
+)
+def test_returned_keys_name_their_own_rows(db, kind, first, second):
+    model = model_on(db, f"('{first}'::{kind}, 1, 'keep'), ('{second}'::{kind}, 2, 'drop')")
+    keys = model.lower("drop")
+    assert model.neighbors(keys[0]) == keys
+    model.delete(keys)
+    assert db.execute("SELECT class FROM t") == [("keep",)]

@@ -10,6 +10,7 @@ from rsdb.maintenance import writes
 from rsdb.model.handle import Handle
 from rsdb.state import history, naming, views
 from rsdb.state.regions import NAMES
+from rsdb.state.store import Store
 from rsdb.storage.quoting import Sql, literal
 
 
@@ -54,7 +55,7 @@ class Reading(Handle):
         keys = writes.key_table(store, self._table(store), [key])
         (text,) = self._session.rows("reads/key_as_text", keys=keys, key_type=store.definition.key_type)[0]
         parts = {"neighbors": views.unguarded(store, "neighbors"), "key": text, "key_type": store.definition.key_type}
-        if found := self._session.rows("reads/neighbors", **parts):
+        if found := self._session.rows("reads/neighbors", python_type=_python_type(store), **parts):
             return [neighbor for (neighbor,) in found]
         where = " in its window" if store.definition.window else ""
         raise Error(f'Model "{self.name}" has no object with {store.definition.key.name} {key}{where}. Check the key.')
@@ -66,4 +67,10 @@ class Reading(Handle):
     def _keys(self, cls: Any, regions: list[str]) -> list[Any]:
         store = self._fresh()
         parts = {"regions": views.unguarded(store, "regions"), "target": naming.target(store, cls), "wanted": regions}
-        return self._session.rows("reads/keys", **parts)[0][0] or []
+        return self._session.rows("reads/keys", python_type=_python_type(store), **parts)[0][0] or []
+
+
+def _python_type(store: Store) -> Sql:
+    """The type in which keys are returned: text where a Python value would not name the same row again."""
+    kind = store.definition.key_type
+    return Sql("VARCHAR") if kind.endswith("_NS") or kind == "TIME WITH TIME ZONE" else kind
