@@ -1,28 +1,49 @@
-"""Every feature, through Python, SQL and the command line, on every relation and at three sizes."""
+"""Every feature, through Python, SQL and the command line, beside its fastest peer.
+
+`python benchmarks/features.py 20000` stops at that many rows.
+"""
 
 import contextlib
+import statistics
 import subprocess
 import sys
 import tempfile
 import warnings
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
+import contest
 import duckdb
 import harness
 import pyarrow.csv
+from feature_peers import Peers, as_command
 from generated import Shape
-from harness import seconds
+from harness import duration, seconds
 
 import rsdb
 
-SHAPE = Shape(8, classes=3, missing=0.02, nominal=2)
+INTERFACES = "Python", "SQL", "Command line"
 THRESHOLDS = rsdb.Thresholds(0.8, 0.2)
-RELATIONS = [  # With its flags, and the most rows: fewer where no tree can prune the pairs.
-    (rsdb.Neighborhood(), [], 1_000_000),
-    (rsdb.Equivalence(bins=4), ["--relation", "equivalence", "--bins", 4], 1_000_000),
-    (rsdb.Tolerance(0.05, 0.2), ["--relation", "tolerance", "--radius", 0.05, "--mismatch-share", 0.2], 100_000),
-    (rsdb.Dominance(0.8), ["--relation", "dominance", "--credibility", 0.8], 100_000),
+NEIGHBORHOOD = rsdb.Neighborhood(), []  # A relation, and its flags.
+EQUIVALENCE = rsdb.Equivalence(bins=4), ["--relation", "equivalence", "--bins", 4]
+TOLERANCE = rsdb.Tolerance(0.05, 0.2), ["--relation", "tolerance", "--radius", 0.05, "--mismatch-share", 0.2]
+DOMINANCE = rsdb.Dominance(0.8), ["--relation", "dominance", "--credibility", 0.8]
+MIXED = Shape(8, classes=3, nominal=2)
+SMALL, MEDIUM, LARGE, ALL_PAIRS = 200, 20_000, 1_000_000, 100_000
+CASES = [
+    (NEIGHBORHOOD, MIXED, [SMALL, MEDIUM, LARGE]),
+    (NEIGHBORHOOD, Shape(3, clustered=False), [MEDIUM, LARGE]),
+    (NEIGHBORHOOD, Shape(24), [MEDIUM]),
+    (NEIGHBORHOOD, Shape(500, clustered=False), [SMALL, 2_000]),
+    (NEIGHBORHOOD, Shape(6, classes=200), [MEDIUM]),
+    (NEIGHBORHOOD, Shape(6, duplicates=True), [MEDIUM, LARGE]),
+    (NEIGHBORHOOD, Shape(10, missing=0.2), [MEDIUM]),
+    (EQUIVALENCE, MIXED, [SMALL, MEDIUM, LARGE]),
+    (TOLERANCE, Shape(8, classes=3, missing=0.2, nominal=2), [SMALL, MEDIUM, ALL_PAIRS]),
+    (DOMINANCE, Shape(8, clustered=False, classes=3), [SMALL, MEDIUM, ALL_PAIRS]),
 ]
+_ROUNDS, _PATIENCE = 3, 10
 
 
 def features(relation, flags, size):
@@ -88,41 +109,77 @@ def fetched(result):
     return result.to_arrow_table() if isinstance(result, duckdb.DuckDBPyRelation) else result
 
 
-def measure(relation, flags, size):
-    """{feature: its times}. Python and SQL are warm; a command's time includes starting Python."""
-    rows, listed = SHAPE.table(size), features(relation, flags, size)
+def in_process(db, listed):
+    """One round: the times by feature and interface, and what Python answered."""
+    times, answers = {}, {}
+
+    def answer(name, call):
+        answers[name] = fetched(call(db))
+
+    for name, call, *_ in listed:
+        times[name, "Python"] = seconds(partial(answer, name, call))
+    for name, _, sql, _ in listed:
+        if sql:
+            times[name, "SQL"] = seconds(lambda: fetched(db.sql(sql)))  # noqa: B023
+    return times, answers
+
+
+def measure(relation, flags, shape, size):
+    """rsdb's times by feature and interface, and the peers' by feature. Only a command's includes starting Python."""
+    rows, listed, rounds = shape.table(size), features(relation, flags, size), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         pyarrow.csv.write_csv(rows[size - size // 9 :], "ninth.csv")
         pyarrow.csv.write_csv(rows[size - 1 :], "row.csv")
         Path("label.csv").write_text("id,class\n1,1\n")
         with rsdb.connect("t.duckdb") as db:
             db.load("t", rows)
-            times = {name: [seconds(lambda: fetched(call(db)))] for name, call, *_ in listed}  # noqa: B023
-            for name, _, sql, _ in listed:
-                times[name].append(sql and seconds(lambda: fetched(db.sql(sql))))  # noqa: B023
+            for remaining in reversed(range(_ROUNDS)):
+                times, answers = in_process(db, listed)
+                for key, time in times.items():
+                    rounds[key].append(time)
+                if not remaining or sum(times.values()) > _PATIENCE:
+                    break
+                db.drop_model("t")
+            peers = Peers(db, rows, answers)
             db.drop_model("t")
+        times = {key: statistics.median(each) for key, each in rounds.items()}
         for name, *_, (verb, *arguments) in listed:
             command = [sys.executable, "-m", "rsdb", verb, "t.duckdb", "t", *map(str, arguments)]
-            times[name].append(seconds(lambda: subprocess.run(command, check=True, capture_output=True)))  # noqa: B023
-    return times
+            times[name, "Command line"] = seconds(partial(subprocess.run, command, check=True, capture_output=True))
+    return times, peers.by_feature()
 
 
-def main(largest=1_000_000):
+def show(case, times, peers):
+    """Print a case's table. Returns its ratios where the peer's work takes a while."""
+    harness.heading(f"{case}: rsdb's time, and how many times as fast that is", "Feature", "Peer", *INTERFACES)
+    ratios = []
+    for name in dict.fromkeys(name for name, _ in times):
+        peer, cells = peers.get(name), []
+        for interface in INTERFACES:
+            ours = times.get((name, interface))
+            if not (ours and peer):
+                cells.append(duration(ours) if ours else "")
+                continue
+            theirs = as_command(peer) if interface == "Command line" else peer
+            cells.append(f"{duration(ours)}, {theirs.ratio(ours)}")
+            if peer.seconds > contest.WORTH_A_TARGET:
+                ratios.append((theirs.seconds / ours, case, name, interface, duration(ours), peer))
+        harness.row(name, f"{peer}: {duration(peer.seconds)}" if peer else "none", *cells)
+    return ratios
+
+
+def main(largest=LARGE):
     warnings.filterwarnings("ignore", "No (certain|possible) rule covers")
-    for relation, flags, most in RELATIONS:
-        sizes = [size for size in (200, 20_000, most) if size <= largest]
-        measure(relation, flags, 5_000)  # Loads the kernels.
-        results = [measure(relation, flags, size) for size in sizes]
-        title = f"{type(relation).__name__}, {SHAPE}: seconds through Python / SQL / the command line"
-        harness.heading(title, "Feature", *(f"{size:,} rows" for size in sizes))
-        for name in results[0]:
-            harness.row(
-                name,
-                *(
-                    " / ".join(f"{time:.{3 if time < 0.1 else 2}f}" if time else "-" for time in each[name])
-                    for each in results
-                ),
-            )
+    ratios = []
+    for (relation, flags), shape, sizes in CASES:
+        for size in (size for size in sizes if size <= largest):
+            case = f"{type(relation).__name__}, {shape}, {size:,} rows"
+            ratios += show(case, *measure(relation, flags, shape, size))
+    worst = sorted(each for each in ratios if each[0] < 2)
+    title = f"Below 2x a peer that needs over {contest.WORTH_A_TARGET} s: {len(worst)} of {len(ratios)}, worst first"
+    harness.heading(title, "Case", "Feature", "Interface", "rsdb", "Peer", "Ratio")
+    for ratio, *cells in worst:
+        harness.row(*cells, f"{ratio:.2f}x")
 
 
 if __name__ == "__main__":

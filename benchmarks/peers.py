@@ -1,4 +1,4 @@
-"""Exact peers. Each counts, for every query, its neighbours by class, in memory, and stores nothing."""
+"""Exact peers, which work in memory and store nothing: neighbours counted by class, and the nearest neighbours."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,10 +6,11 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 from scipy.spatial import cKDTree
-from sklearn.neighbors import KDTree
+from sklearn.neighbors import KDTree, NearestNeighbors
 
 TIE = 1 + 1e-9
 WORKERS = 2
+NEAREST = 10
 
 
 def scaled(rows):
@@ -24,6 +25,14 @@ def scaled(rows):
 
 def nominal(rows):
     return np.array([pa.types.is_string(kind) for kind in rows.schema.types[1:-1]])
+
+
+def one_hot(points, nominal):
+    """Points on which two categories lie 1 apart, as they do when a row is widened."""
+    columns = [points[:, ~nominal]]
+    for codes in points[:, nominal].T[:, :, None]:
+        columns.append((codes == np.unique(codes[~np.isnan(codes)])) / np.sqrt(2) + 0 * codes)
+    return np.hstack(columns)
 
 
 def _codes(column):
@@ -62,7 +71,27 @@ def sql_counts(queries, points, classes, radius):
 
 
 def product_counts(queries, points, classes, radius):
-    """Squared distances as a blocked matrix product, in doubles. Missing values take a wider product."""
+    order, starts = _by_class(classes)
+    blocks = _squared_distances(queries, points[order])
+    return np.concatenate([_per_class(block <= (radius * TIE) ** 2, starts) for block in blocks])
+
+
+def scipy_nearest(queries, points, classes):
+    return classes[cKDTree(points).query(queries, NEAREST, workers=WORKERS)[1]]
+
+
+def sklearn_nearest(queries, points, classes):
+    """By its compiled matrix product, which beats a tree on many attributes."""
+    return classes[NearestNeighbors(algorithm="brute").fit(points).kneighbors(queries, NEAREST, False)]
+
+
+def product_nearest(queries, points, classes):
+    blocks = _squared_distances(queries, points)
+    return classes[np.concatenate([block.argpartition(NEAREST, axis=1)[:, :NEAREST].copy() for block in blocks])]
+
+
+def _squared_distances(queries, points):
+    """As a blocked matrix product, in doubles. Missing values take a wider product."""
     if np.isnan(points).any() or np.isnan(queries).any():
         x, y = np.nan_to_num(queries), np.nan_to_num(points)
         left = np.hstack([x * x, -2 * x, ~np.isnan(queries)])
@@ -70,10 +99,8 @@ def product_counts(queries, points, classes, radius):
     else:
         left = np.column_stack([-2 * queries, (queries**2).sum(axis=1), np.ones(len(queries))])
         right = np.column_stack([points, np.ones(len(points)), (points**2).sum(axis=1)])
-    order, starts = _by_class(classes)
-    right = np.ascontiguousarray(right[order].T)
-    blocks = (left[start : start + 256] @ right <= (radius * TIE) ** 2 for start in range(0, len(left), 256))
-    return np.concatenate([_per_class(block, starts) for block in blocks])
+    right = np.ascontiguousarray(right.T)
+    return (left[start : start + 256] @ right for start in range(0, len(left), 256))
 
 
 def matrix_counts(queries, points, classes, fails, allowance, converse=False):

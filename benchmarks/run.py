@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-SHARED = {"generated", "harness", "peers", "reducts_peer", "run"}
+SHARED = {"contest", "feature_peers", "generated", "harness", "peers", "reducts_peer", "run"}
 
 
 def main(names):

@@ -1,0 +1,93 @@
+"""Timing the peers that can do a job against one another, so that only the fastest is held against rsdb."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import duckdb
+import harness
+import numpy as np
+import peers
+import pyarrow as pa
+from harness import seconds
+
+import rsdb
+
+PATIENCE = 5  # Seconds. A slower peer is timed on some of its queries, and scaled.
+WORTH_A_TARGET = 0.2
+_MOST_TERMS_IN_SQL = 100  # A longer sum passes DuckDB's limit on depth.
+
+
+class Result(NamedTuple):
+    seconds: float
+    name: str
+    is_scaled: bool = False
+
+    def __str__(self):
+        return self.name + (", scaled" if self.is_scaled else "")
+
+    def then(self, other):
+        """Both jobs, under the name of the longer."""
+        return Result(self.seconds + other.seconds, max(self, other).name, self.is_scaled or other.is_scaled)
+
+    def misses(self, ours):
+        """Whether a time of rsdb's falls short of twice the speed of a peer that takes a while."""
+        return WORTH_A_TARGET < self.seconds < 2 * ours
+
+    def ratio(self, ours):
+        return f"{float(f'{self.seconds / ours:.2g}'):g}x"
+
+
+def counters(relation, nominal, points):
+    """The peers that can count under this relation, each as a function of (queries, points, classes)."""
+    width = points.shape[1]
+    if isinstance(relation, rsdb.Dominance):
+        allowance = width - math.ceil(round(width * relation.credibility, 9))
+        return {"NumPy": partial(peers.matrix_counts, fails=peers.worse(nominal), allowance=allowance, converse=True)}
+    if isinstance(relation, rsdb.Tolerance):
+        fails = peers.mismatches(np.full(width, relation.radius * peers.TIE))
+        allowance = math.floor(round(relation.mismatch_share * (width + 1), 9))
+        return {"NumPy": partial(peers.matrix_counts, fails=fails, allowance=allowance)}
+    trees = {"SciPy": peers.scipy_counts, "scikit-learn": peers.sklearn_counts}
+    trees |= {"DuckDB": peers.sql_counts} if width <= _MOST_TERMS_IN_SQL else {}
+    usable = {"matrix product": peers.product_counts} | ({} if np.isnan(points).any() else trees)
+    return {name: partial(counts, radius=relation.radius) for name, counts in usable.items()}
+
+
+def finders(points):
+    """The peers that can find the nearest of these points."""
+    complete = {"SciPy": peers.scipy_nearest, "scikit-learn": peers.sklearn_nearest}
+    return {"matrix product": peers.product_nearest} | ({} if np.isnan(points).any() else complete)
+
+
+def fastest(candidates, *passes, patience=PATIENCE):
+    """The peer that does the passes, each (queries, points, classes), soonest."""
+    if len(candidates) > 1:
+        rough = {name: _time(peer, *passes[0], patience=0.5)[0] for name, peer in candidates.items()}
+        candidates = {name: candidates[name] for name in rough if rough[name] < 1.5 * min(rough.values())}
+    results = []
+    for name, peer in candidates.items():
+        times, scaled = zip(*(_time(peer, *each, patience=patience) for each in passes), strict=True)
+        results.append(Result(sum(times), name, any(scaled)))
+    return min(results)
+
+
+def in_duckdb(query: str, **tables: pa.Table):
+    """A query on tables that are in DuckDB's memory already."""
+    with duckdb.connect() as plain:
+        for name, rows in tables.items():
+            plain.from_arrow(rows).create(name)
+        return Result(harness.timed(lambda: plain.sql(query).to_arrow_table(), runs=3), "DuckDB")
+
+
+def _time(peer, queries, points, classes, patience):
+    """The time for all queries, and whether it had to be scaled up from some of them."""
+    setup, tried = seconds(lambda: peer(queries[:2], points, classes)), 64
+    while True:
+        taken = seconds(lambda: peer(queries[:tried], points, classes))  # noqa: B023
+        if tried >= len(queries):
+            return min(taken, seconds(lambda: peer(queries, points, classes))) if taken < 1 else taken, False
+        whole = setup + max(taken - setup, 0) * len(queries) / tried
+        if taken > max(patience / 10, 3 * setup) and whole > patience:
+            return whole, True
+        tried = len(queries) if taken > 2 * setup and whole < patience else 4 * tried
