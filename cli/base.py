@@ -1,5 +1,6 @@
 """Registers commands, expands their shared flags, and turns failures into exit statuses."""
 
+import atexit
 import gc
 import inspect
 import sys
@@ -58,13 +59,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command line, and exit with its status."""
     if arguments is None:
         arguments = sys.argv[1:]
-        gc.freeze()  # Searching all that was imported for garbage would take a tenth of a short command.
+        _spare_imports_the_collector()
         interrupts.stop_queries_on_interrupt()
     if arguments and arguments[0] in _PYTHON_NAMES:
         arguments = [*_PYTHON_NAMES[arguments[0]], *arguments[1:]]
     # Typer takes milliseconds to prepare each command, so it gets only the one that is named.
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     application(names)(list(arguments), prog_name="rsdb")
+
+
+def _spare_imports_the_collector() -> None:
+    """Searching all that is imported for garbage, above all at the exit, would take a third of a command."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def application(names: Iterable[str]) -> typer.Typer:

@@ -83,6 +83,18 @@ def test_a_stored_file_of_each_format_opens(stored, tmp_path):
         check(other_client(db))
 
 
+def test_a_new_database_is_as_alembic_would_make_it():
+    def catalog(db):
+        tables = db.execute("SELECT sql FROM duckdb_tables() ORDER BY 1")
+        return tables, db.execute("FROM _rsdb.layouts, _rsdb.alembic_version")
+
+    with rsdb.connect() as new, rsdb.connect() as migrated:
+        new.migrate()
+        migrated.execute("CREATE SCHEMA _rsdb")
+        schema._run_alembic(migrated._session)
+        assert catalog(new) == catalog(migrated)
+
+
 def test_a_newer_format_is_refused_untouched(file):
     with duckdb.connect(file) as client:
         client.execute("UPDATE _rsdb.alembic_version SET version_num = '9000'")

@@ -2,13 +2,28 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from rsdb.progress import progress
+
+
+class _QuickCache(FunctionCache):
+    """Before it loads machine code, Numba imports all that it could compile, and SciPy. That takes 0.2 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        context.refresh = lambda: None  # Under Numba's global lock, so no compilation sees it.
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
 
 
 def kernel(function: Callable[..., Any], *called: Callable[..., Any]) -> Any:
@@ -19,10 +34,11 @@ def kernel(function: Callable[..., Any], *called: Callable[..., Any]) -> Any:
     """
     stamp = _stamp(*(each.__code__.co_filename for each in called))
     function.__qualname__ = "_".join([function.__name__, *(each.__name__ for each in called), f"{stamp:x}"])
-    try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
-    except RuntimeError:  # Neither the package's folder nor the user's cache folder is writable.
-        return numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache folder is writable.
+        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
+    return compiled
 
 
 def ready(compiled: Any, *arguments: Any) -> Any:

@@ -10,6 +10,7 @@ from rsdb.storage.quoting import name
 from rsdb.storage.session import Session
 
 FORMAT = "0001"  # The newest revision. Asking Alembic would cost every command a quarter of a second.
+_FIRST_FORMAT = "0001"
 
 
 def stored_format(session: Session) -> str | None:
@@ -44,8 +45,13 @@ def upgrade(session: Session) -> bool:
             "Run `rsdb migrate` on it, or connect for writing."
         )
     with _at_home(session), session.transaction():
-        session.run("catalog/create_schema", schema=name(session.catalog, "_rsdb"))
-        _run_alembic(session)
+        if found is None:
+            schema = name(session.catalog, "_rsdb")
+            session.run("catalog/create_schema", schema=schema)
+            session.run("catalog/first_format", schema=schema)
+            session.run("catalog/stamp_format", schema=schema, format=_FIRST_FORMAT)
+        if FORMAT != _FIRST_FORMAT:
+            _run_alembic(session)
     return True
 
 
