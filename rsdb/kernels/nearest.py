@@ -95,17 +95,14 @@ def _in_kernel(
     from rsdb.kernels import compiler, marks, screen, sweep, tree
 
     count, weights, slack, radii = request
-    sides = [np.require(side, np.float64, ["C", "W"]) for side in (targets, sources)]
-    xs, ys = threads.in_threads(lambda side: tree.build(side, sort=len(targets) >= _FEWEST_TO_SORT), sides)
+    xs, ys = threads.in_threads(lambda side: tree.build(side, sort=len(targets) >= _FEWEST_TO_SORT), [targets, sources])
     job = sweep.Job(
-        sides[0],
-        sides[1],
         caps,
         float(metric.p),
         int(metric.spared),
         float(slack),
         np.array(radii, float),
-        *sweep.compressed(weights, len(sources)),
+        *sweep.compressed(weights, ys.order),
     )
     screening = screen.prepare(xs, ys, metric.p == 2 and bool(np.isinf(caps).all()))
     constants = xs, ys, screening, (marks.prepare(xs, caps), marks.prepare(ys, caps)), job

@@ -1,7 +1,8 @@
-"""A quick test that rules out most far pairs under the Euclidean distance, for many attributes.
+"""A quick test that settles most pairs under the Euclidean distance, for many attributes.
 
-`|x - y|² = |x|² + |y|² - 2 x·y` takes one single-precision multiply-add per attribute. Its rounding
-is allowed for, so that no near pair is ever ruled out, and a pair that it leaves in doubt is measured in doubles.
+Points are rounded to a grid of 16-bit integers, where `|x - y|² = |x|² + |y|² - 2 x·y` is exact, and one
+instruction takes 32 of its products. Rounding moves a distance by at most the `slack`, which is allowed for.
+A pair that this leaves in doubt is measured in doubles.
 """
 
 from typing import Any, NamedTuple
@@ -12,93 +13,147 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-from rsdb.kernels.lanes import WIDTH, broadcast
+from rsdb.kernels.compiler import kernel, ready
+from rsdb.kernels.lanes import WIDTH, broadcast, least, load, zeros
 from rsdb.kernels.tree import Tree, new_blocks
 
 GROUP = 4  # Targets that share each load of the sources.
 FEWEST_ATTRIBUTES = 5
+_LONGEST = 32_000  # Steps from the centre. No sum then overflows 32 bits.
+_FINEST_LEAF = 30  # In slacks. Outliers can leave a grid so coarse that it would settle little.
+_ROUNDING = 1e-9  # Far more than doubles lose, as a share of a distance.
+_INT16, _INT32, _INDEX = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 
 
 class Screen(NamedTuple):
-    """Centred points as [leaf, attribute, lane], with one more row: -1/2 the squared length, less its `margin`."""
+    """Points on the grid, as [leaf, row, lane]. A row has two attributes, and the last half the squared length."""
 
     targets: np.ndarray
     sources: np.ndarray
-    margin: float
-    doubt: float  # The most by which a squared distance can be above what the screen makes of it.
+    steps_per_unit: float
+    slack: float  # In steps.
+
+
+NO_SCREEN = Screen(np.empty((0, 0, 0), np.int32), np.empty((0, 0, 0), np.int32), 0.0, 0.0)
 
 
 def prepare(targets: Tree, sources: Tree, is_euclidean: bool) -> Screen:
-    """An empty screen, unless all coordinates are numbers whose squares single precision holds."""
-    width, boxes = targets.points.shape[1], [*targets.branches, *sources.branches]
-    if not (is_euclidean and width >= FEWEST_ATTRIBUTES and all((abs(side) < 1e15).all() for side in boxes)):
-        return Screen(np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.float32), 0.0, 0.0)
-    centre = sources.points[:, :, 0].mean(axis=0)[:, None]
-    margin = 4 * (width + 8) * 2.0**-24  # Twice what the roundings can come to, as a share of the squares.
-    ys = _singles(sources.points, centre, margin)
-    xs = ys if targets is sources else _singles(targets.points, centre, margin)
-    return Screen(xs, ys, margin, -4 * margin * (float(xs[:, -1].min()) + float(ys[:, -1].min())) + 1e-30)
+    """No screen, unless all coordinates are numbers of a moderate size."""
+    width, trees = targets.points.shape[1], [sources] if targets is sources else [targets, sources]
+    sides = (side for tree in trees for side in tree.branches)
+    if not (is_euclidean and width >= FEWEST_ATTRIBUTES and all((abs(side) < 1e15).all() for side in sides)):
+        return NO_SCREEN
+    larger = max(trees, key=lambda tree: len(tree.order))
+    centre = larger.points[:, :, 0].mean(axis=0)
+    longest = max(ready(_longest, tree.points, centre)(tree.points, centre) for tree in trees)
+    diagonals = np.linalg.norm(larger.leaves.high - larger.leaves.low, axis=1).ravel()[: len(larger.points)]
+    if longest < 1e-100 or np.median(diagonals) / longest * _LONGEST < _FINEST_LEAF * width**0.5:
+        return NO_SCREEN
+    grids, scale = [new_blocks(len(tree.order), (width + 1) // 2 + 1, np.int32) for tree in trees], _LONGEST / longest
+    jobs = [(tree.points, centre, scale, grid) for tree, grid in zip(trees, grids, strict=True)]
+    moved = [ready(_round, *job)(*job) for job in jobs]
+    return Screen(grids[0], grids[-1], scale, moved[0] + moved[-1] + 0.01)
 
 
 @register_jitable
-def limit_for(square: float, margin: float) -> float:
-    """The limit under which no pair within that squared distance is ruled out."""
-    return square * (1 + 1e-11 + margin) + 1e-30  # Smaller squares are lost in single precision.
+def loose_limit(screen: Screen, distance: float) -> int:
+    """The limit under which every pair within that distance passes."""
+    steps = min(max(distance, 0.0) * screen.steps_per_unit * (1 + _ROUNDING) + screen.slack, 2.0**16 - 1)
+    return int(steps * steps / 2)
 
 
-def _singles(blocks: np.ndarray, centre: np.ndarray, margin: float) -> np.ndarray:
-    leaves, width, _ = blocks.shape
-    singles = new_blocks(leaves * WIDTH, width + 1, np.float32)
-    centred = np.subtract(blocks, centre, out=singles[:, :-1], casting="same_kind")
-    singles[:, -1] = np.einsum("bjl,bjl->bl", centred, centred) * np.float32(1 - margin) * np.float32(-0.5)
-    return singles
+@register_jitable
+def tight_limit(screen: Screen, distance: float) -> int:
+    """The limit under which only such pairs pass. Two halved lengths have lost up to 1 between them."""
+    steps = min(distance * screen.steps_per_unit * (1 - _ROUNDING) - screen.slack, 2.0**16 - 1)
+    return int(steps * steps / 2) - 1 if steps > 0 else -2
+
+
+@kernel
+def _longest(blocks: np.ndarray, centre: np.ndarray) -> float:
+    most = 0.0
+    for leaf in range(len(blocks)):
+        squares = zeros()
+        for j in range(len(centre)):
+            gap = load(blocks, leaf * len(centre) + j) - centre[j]
+            squares = squares - gap * gap
+        most = max(most, -least(squares))
+    return np.sqrt(most)
+
+
+@kernel
+def _round(blocks: np.ndarray, centre: np.ndarray, scale: float, grid: np.ndarray) -> float:
+    """Fill the grid. Returns the farthest that a point has moved."""
+    squares, errors, most = np.empty(WIDTH), np.empty(WIDTH), 0.0
+    for leaf in range(len(blocks)):
+        grid[leaf], squares[:], errors[:] = 0, 0.0, 0.0
+        for j in range(len(centre)):
+            values, row, middle, shift = blocks[leaf, j], grid[leaf, j // 2], centre[j], j % 2 * 16
+            for lane in range(WIDTH):
+                exact = (values[lane] - middle) * scale
+                steps = np.rint(exact)
+                row[lane] |= (np.int32(steps) & 0xFFFF) << shift
+                squares[lane] += steps * steps
+                errors[lane] += (exact - steps) * (exact - steps)
+        for lane in range(WIDTH):
+            grid[leaf, -1, lane], most = np.int32(squares[lane] / 2), max(most, errors[lane])
+    return np.sqrt(most)
+
+
+def _paired_products(builder: Any, a: Any, b: Any) -> Any:
+    """In each lane, the dot product of two pairs of 16-bit integers. LLVM makes one instruction of this."""
+    count = a.type.count
+    halves, widened = ir.VectorType(_INT16, 2 * count), ir.VectorType(_INT32, 2 * count)
+    products = builder.mul(*(builder.sext(builder.bitcast(each, halves), widened) for each in (a, b)))
+    picks = (ir.Constant(a.type, list(range(first, 2 * count, 2))) for first in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, pick) for pick in picks))
 
 
 @intrinsic
 def passing(_: Any, targets: Any, leaf: Any, group: Any, sources: Any, source_leaf: Any, limits: Any, out: Any) -> Any:
-    """For each lane `group[i]` of a leaf: in `out[i]`, the sources whose squared distance may be within its limit."""
+    """For each lane `group[i]` of a leaf: in `out[i]`, the sources that are within that lane's limit."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         xs, group, ys, limits, out = (
             context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 2, 3, 5, 6)
         )
-        index, rows = ir.IntType(64), builder.extract_value(ys.shape, 1)
-        width = builder.sub(rows, index(1))
-        lanes = [builder.load(builder.gep(group.data, [index(i)])) for i in range(GROUP)]
+        rows = builder.extract_value(ys.shape, 1)
+        last = builder.sub(rows, _INDEX(1))
+        lanes = [builder.load(builder.gep(group.data, [_INDEX(i)])) for i in range(GROUP)]
+        # So many sources at a time that the group's sums fill half of the registers.
+        size, registers = (16, 4) if "+avx512bw" in context.codegen().magic_tuple()[2] else (8, 2)
+        register = ir.VectorType(_INT32, size)
 
-        def row(array: Any, block: Any, j: Any) -> Any:
-            return builder.gep(array.data, [builder.mul(builder.add(builder.mul(block, rows), j), index(WIDTH))])
+        def cell(array: Any, block: Any, j: Any, lane: Any) -> Any:
+            row = builder.mul(builder.add(builder.mul(block, rows), j), _INDEX(WIDTH))
+            return builder.gep(array.data, [builder.add(row, lane)])
 
         def target(j: Any, lane: Any) -> Any:
-            return builder.load(builder.gep(row(xs, values[1], j), [lane]))
-
-        # So many sources at a time that the group's sums fill half of the registers.
-        strip = WIDTH if "+avx512f" in context.codegen().magic_tuple()[2] else WIDTH // 4
-        singles = ir.VectorType(ir.FloatType(), strip)
-        kind = ir.FunctionType(singles, [singles] * 3)
-        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{strip}f32")
-        masks = [cgutils.alloca_once_value(builder, index(0)) for _ in lanes]
-        bounds = (builder.fptrunc(builder.load(builder.gep(limits.data, [lane])), ir.FloatType()) for lane in lanes)
-        # Both sides are multiplied by -1/2, which is exact, and lets a tree serve as either.
-        bounds = (builder.fmul(bound, ir.FloatType()(-0.5)) for bound in bounds)
-        rooms = [builder.fsub(bound, target(width, lane)) for bound, lane in zip(bounds, lanes, strict=True)]
+            return builder.load(cell(xs, values[1], j, lane))
 
         def source(j: Any, first: Any) -> Any:
-            address = builder.gep(row(ys, values[4], j), [first])
-            return builder.load(builder.bitcast(address, singles.as_pointer()), align=4)
+            return builder.load(builder.bitcast(cell(ys, values[4], j, first), register.as_pointer()), align=4)
 
-        with cgutils.for_range_slice(builder, index(0), index(WIDTH), index(strip)) as (first, _):
-            sums = [cgutils.alloca_once_value(builder, source(width, first)) for _ in lanes]
-            with cgutils.for_range(builder, width) as loop:
-                column = source(loop.index, first)
-                for lane, total in zip(lanes, sums, strict=True):
-                    factor = broadcast(builder, target(loop.index, lane), strip)
-                    builder.store(builder.call(multiply_add, [factor, column, builder.load(total)]), total)
-            for total, room, mask in zip(sums, rooms, masks, strict=True):
-                passes = builder.fcmp_ordered(">=", builder.load(total), broadcast(builder, room, strip))
-                passes = builder.shl(builder.zext(builder.bitcast(passes, ir.IntType(strip)), index), first)
-                builder.store(builder.or_(builder.load(mask), passes), mask)
+        masks = [cgutils.alloca_once_value(builder, _INDEX(0)) for _ in lanes]
+        rooms = [builder.sub(target(last, lane), builder.load(builder.gep(limits.data, [lane]))) for lane in lanes]
+        with cgutils.for_range_slice(builder, _INDEX(0), _INDEX(WIDTH), _INDEX(size * registers)) as (start, _):
+            firsts = [builder.add(start, _INDEX(size * part)) for part in range(registers)]
+            begun = [builder.sub(ir.Constant(register, None), source(last, first)) for first in firsts]
+            sums = [[cgutils.alloca_once_value(builder, each) for each in begun] for _ in lanes]
+            with cgutils.for_range(builder, last) as loop:
+                columns = [source(loop.index, first) for first in firsts]
+                for lane, totals in zip(lanes, sums, strict=True):
+                    factor = broadcast(builder, target(loop.index, lane), size)
+                    for column, total in zip(columns, totals, strict=True):
+                        builder.store(
+                            builder.add(builder.load(total), _paired_products(builder, factor, column)), total
+                        )
+            for totals, room, mask in zip(sums, rooms, masks, strict=True):
+                for first, total in zip(firsts, totals, strict=True):
+                    passes = builder.icmp_signed(">=", builder.load(total), broadcast(builder, room, size))
+                    passes = builder.shl(builder.zext(builder.bitcast(passes, ir.IntType(size)), _INDEX), first)
+                    builder.store(builder.or_(builder.load(mask), passes), mask)
         for i, mask in enumerate(masks):
-            builder.store(builder.load(mask), builder.gep(out.data, [index(i)]))
+            builder.store(builder.load(mask), builder.gep(out.data, [_INDEX(i)]))
 
     return types.none(targets, types.int64, group, sources, types.int64, limits, out), generate

@@ -11,32 +11,33 @@ import numpy as np
 from rsdb.kernels.compiler import kernel
 from rsdb.kernels.lanes import WIDTH, bits, count_bits, larger, least, lesser, load, lowest_bit, zeros
 from rsdb.kernels.marks import MOST_COUNTED, matching
-from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
+from rsdb.kernels.screen import GROUP, Screen, loose_limit, passing
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.traversal import first_lanes
 from rsdb.kernels.tree import LEAF, Tree
 
 _ROUNDING = 1 + 1e-11
+_UNDERFLOW = 1e-300
 _BISECTIONS = 6
 _CHEAPER_TO_MEASURE = 3  # So many pairs, one at a time, cost what a vector test of a whole leaf does.
 
 
 class Job(NamedTuple):
-    targets: np.ndarray
-    sources: np.ndarray
     caps: np.ndarray
     p: float
     spared: int
     slack: float
     radii: np.ndarray
-    starts: np.ndarray  # The sources' weights, as compressed rows.
+    starts: np.ndarray  # The sources' weights, as compressed rows in the tree's order.
     columns: np.ndarray
     counts: np.ndarray
 
 
-def compressed(weights: Tally | None, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def compressed(weights: Tally | None, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    height = len(order)
     if weights is None:
         return np.arange(height + 1), np.zeros(height, np.int16), np.ones(height, np.int32)
+    weights = weights.take(order)
     return weights.starts(height), weights.columns.astype(np.int16), weights.counts.astype(np.int32)
 
 
@@ -57,16 +58,23 @@ def sweep(
 
     Pairs that may be among the nearest wait in `noted`. Returns False if that is too short.
     """
-    x_rows, y_rows, caps, p, spared, slack, radii, starts, columns, counts = job
+    caps, p, spared, slack, radii, starts, columns, counts = job
     xs, ys, leaves, branches, y_order = targets.points, sources.points, sources.leaves, sources.branches, sources.order
-    (x_singles, y_singles, margin, _), (x_marks, y_marks), mismatch = screen, marks, caps.min()
+    x_grid, y_grid, (x_marks, y_marks), mismatch = screen.targets, screen.sources, marks, caps.min()
     width, count, floor = len(caps), heaps.shape[1], radii[-1] if len(radii) else -1.0
     bounds, limits = np.empty(LEAF), np.zeros(LEAF)  # A limit is a bound in the units of the vector tests.
+    grid_limits = np.zeros(LEAF, np.int32)
     allowed = np.zeros(LEAF, np.int64)  # The nominal mismatches that a bound has room for.
     group, masks, gaps = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(width)
+    point = np.empty(width)
     visited, homes = np.zeros(len(ys), np.int64), np.empty(LEAF, np.int64)
     # The vector tests take a norm that is never above that of order p: they sum gaps or squares, or count gaps.
     squares, counting = 1 < p <= 2, p > 2
+
+    def aim(leaf: int, lane: int) -> None:
+        """Make one target the `point`."""
+        for j in range(width):
+            point[j] = xs[leaf, j, lane]
 
     def grown(total: Any, gap: Any, j: int, limit: Any) -> Any:
         size = lesser(larger(gap, 0.0), caps[j])
@@ -83,34 +91,44 @@ def sweep(
             total = grown(total, larger(low - x, x - high), j, limit)
         return within(total, limit) & first_lanes(len(targets.order) - leaf * LEAF)
 
-    def closest_box(row: int, lows: np.ndarray, highs: np.ndarray, first: int, last: int) -> int:
-        """Of some blocks of boxes, the one that a target is closest to."""
-        best, shortest = first * WIDTH, np.inf
-        for block in range(first, last):
-            total = zeros()
-            for j in range(width):
-                x, low, high = x_rows[row, j], load(lows, block * width + j), load(highs, block * width + j)
-                total = total + lesser(larger(larger(low - x, x - high), 0.0), caps[j])
-            lowest = least(total)
-            if lowest < shortest:
-                best, shortest = block * WIDTH + lowest_bit(bits(total <= lowest)), lowest
-        return best
-
-    def near_points(row: int, source_leaf: int, limit: float) -> int:
+    def gaps_to(lows: np.ndarray, highs: np.ndarray, block: int, is_to_centre: bool) -> Any:
+        """The point's summed gaps to each box of a block."""
         total = zeros()
         for j in range(width):
-            total = grown(total, abs(load(ys, source_leaf * width + j) - x_rows[row, j]), j, limit)
+            below, above = load(lows, block * width + j) - point[j], point[j] - load(highs, block * width + j)
+            gap = abs(below - above) * 0.5 if is_to_centre else larger(below, above)
+            total = total + lesser(larger(gap, 0.0), caps[j])
+        return total
+
+    def home() -> int:
+        """In the branches closest to the point, the leaf with the closest centre. A wide one holds any point."""
+        best, shortest, to_branch = 0, np.inf, np.inf
+        for block in range(len(branches.low)):
+            total = gaps_to(branches.low, branches.high, block, False)
+            to_branch = min(to_branch, least(total))
+            closest = bits(total <= to_branch) & first_lanes(len(leaves.low) - block * WIDTH)
+            while closest:
+                branch, closest = block * WIDTH + lowest_bit(closest), closest & closest - 1
+                total = gaps_to(leaves.low, leaves.high, branch, True)
+                if least(total) < shortest:
+                    best, shortest = branch * WIDTH + lowest_bit(bits(total <= least(total))), least(total)
+        return best
+
+    def near_points(source_leaf: int, limit: float) -> int:
+        total = zeros()
+        for j in range(width):
+            total = grown(total, abs(load(ys, source_leaf * width + j) - point[j]), j, limit)
             if j % 8 == 7 and not within(total, limit):
                 break
         return within(total, limit)
 
-    def first_bound(row: int, source_leaf: int) -> float:
+    def first_bound(source_leaf: int) -> float:
         """By bisection, a distance that takes in about `count` sources of a leaf, and no fewer."""
         total, present = zeros(), first_lanes(len(y_order) - source_leaf * LEAF)
         if not (p in (1, 2) and 0 < count < count_bits(present)):
             return np.inf
         for j in range(width):
-            total = grown(total, abs(load(ys, source_leaf * width + j) - x_rows[row, j]), j, 0.0)
+            total = grown(total, abs(load(ys, source_leaf * width + j) - point[j]), j, 0.0)
         low, high = least(total), -least(0.0 - total)
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
@@ -118,10 +136,10 @@ def sweep(
             low, high = low if is_enough else middle, middle if is_enough else high
         return (np.sqrt(high) if squares else high) * _ROUNDING
 
-    def measure(row: int, source: int) -> float:
+    def measure(source_leaf: int, source_lane: int) -> float:
         total = 0.0
         for j in range(width):
-            gap = abs(y_rows[source, j] - x_rows[row, j])
+            gap = abs(ys[source_leaf, j, source_lane] - point[j])
             gap = min(gap, caps[j]) if gap == gap else 0.0
             gaps[j] = gap
             total = total + gap * gap if p == 2 else total + gap if p == 1 else max(total, gap)
@@ -130,7 +148,8 @@ def sweep(
     def tighten(target: int, lane: int) -> None:
         bound = max(heaps[target, 0] * slack if count else -1.0, floor)
         bounds[lane] = bound
-        limits[lane] = limit_for(bound * bound, margin) if squares else bound * _ROUNDING
+        limits[lane] = bound * bound * _ROUNDING + _UNDERFLOW if squares else bound * _ROUNDING
+        grid_limits[lane] = loose_limit(screen, bound)
         if y_marks.shape[1]:
             room = limits[lane] / (mismatch * mismatch if squares else mismatch)
             allowed[lane] = min((spared if room < 1 else np.inf) if counting else room, MOST_COUNTED)
@@ -153,11 +172,10 @@ def sweep(
     for first in range(0, len(heaps), LEAF):
         leaf, lanes, notes = first_leaf + first // LEAF, min(LEAF, len(heaps) - first), 0
         for lane in range(lanes):
-            row = targets.order[leaf * LEAF + lane]
-            branch = closest_box(row, branches.low, branches.high, 0, len(branches.low))
-            homes[lane] = closest_box(row, leaves.low, leaves.high, branch, branch + 1)
+            aim(leaf, lane)
+            homes[lane] = home()
             visited[homes[lane]] |= 1 << lane
-            start = first_bound(row, homes[lane])
+            start = first_bound(homes[lane])
             for place in range(count):
                 heaps[first + lane, place] = min(heaps[first + lane, place], start)
             tighten(first + lane, lane)
@@ -178,23 +196,25 @@ def sweep(
                     group[i] = lowest_bit(chosen) if chosen else group[0]
                     taken += chosen != 0
                     chosen &= chosen - 1
-                if len(y_singles):
-                    passing(x_singles, leaf, group, y_singles, source_leaf, limits, masks)
+                if len(y_grid):
+                    passing(x_grid, leaf, group, y_grid, source_leaf, grid_limits, masks)
                     if not masks[0] | masks[1] | masks[2] | masks[3]:
                         continue
                 for i in range(taken):
                     lane = group[i]
-                    target, row = first + lane, targets.order[leaf * LEAF + lane]
-                    near = masks[i] if len(y_singles) else -1
+                    target = first + lane
+                    near = masks[i] if len(y_grid) else -1
                     if y_marks.shape[1]:
                         near = matching(x_marks, leaf, lane, y_marks, source_leaf, allowed[lane])
-                    if not len(y_singles) and count_bits(near) > _CHEAPER_TO_MEASURE:
-                        near = near_points(row, source_leaf, limits[lane])
+                    if not near:
+                        continue
+                    aim(leaf, lane)
+                    if not len(y_grid) and count_bits(near) > _CHEAPER_TO_MEASURE:
+                        near = near_points(source_leaf, limits[lane])
                     near &= first_lanes(len(y_order) - source_leaf * LEAF)
                     while near:
-                        source = y_order[source_leaf * LEAF + lowest_bit(near)]
+                        source, distance = source_leaf * LEAF + lowest_bit(near), measure(source_leaf, lowest_bit(near))
                         near &= near - 1
-                        distance = measure(row, source)
                         if distance > bounds[lane]:
                             continue
                         if distance <= floor:

@@ -19,7 +19,7 @@ from rsdb.kernels.lanes import (
     zero_strip,
 )
 from rsdb.kernels.rule import Penalty, or_zero
-from rsdb.kernels.screen import GROUP, Screen, limit_for, passing
+from rsdb.kernels.screen import GROUP, Screen, loose_limit, passing, tight_limit
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.tree import BRANCH, LEAF, Tree
 
@@ -101,10 +101,11 @@ def traversal(penalty: Penalty) -> Any:
         starts, columns, counts = weights
         xs, ys, leaves, branches = targets.points, sources.points, sources.leaves, sources.branches
         low, high = np.empty(width, xs.dtype), np.empty(width, xs.dtype)  # The box around the leaf of targets.
-        y_singles, x_singles, margin, doubt = screen
-        screens = len(y_singles) > 0
+        y_grid, x_grid = screen.targets, screen.sources
+        screens = len(y_grid) > 0
         group, maybe, surely = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(GROUP, np.int64)
-        loose, tight = np.full(LEAF, limit_for(budget, margin)), np.full(LEAF, budget * (1 - margin) - doubt)
+        loose = np.full(LEAF, loose_limit(screen, np.sqrt(budget)), np.int32)
+        tight = np.full(LEAF, tight_limit(screen, np.sqrt(budget)), np.int32)
         settled = np.empty(LEAF, np.int64)  # For each source of a leaf: its targets, or 0 if only `compare` can tell.
         strip, strips = strip_width(xs), WIDTH // strip_width(xs)
         back_weights, back, is_mirror = converse
@@ -150,9 +151,9 @@ def traversal(penalty: Penalty) -> Any:
                 for i in range(GROUP):  # A short group repeats its first lane.
                     group[i] = lowest_bit(near) if near else group[0]
                     near &= near - 1
-                passing(y_singles, source_leaf, group, x_singles, leaf, loose, maybe)
+                passing(y_grid, source_leaf, group, x_grid, leaf, loose, maybe)
                 if maybe[0] | maybe[1] | maybe[2] | maybe[3]:
-                    passing(y_singles, source_leaf, group, x_singles, leaf, tight, surely)
+                    passing(y_grid, source_leaf, group, x_grid, leaf, tight, surely)
                     for i in range(GROUP):
                         left |= (maybe[i] != 0) << group[i]
                         settled[group[i]] = surely[i] if surely[i] == maybe[i] else 0

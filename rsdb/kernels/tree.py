@@ -14,6 +14,7 @@ LEAF = WIDTH
 BRANCH = WIDTH * WIDTH
 _SAMPLE = 48
 _MOST_CUTS_AT_GAPS = 16
+_FEWEST_TIED = 256
 _FEWEST_APART = 1024  # Fewer points with one pattern of gaps would lie too far apart to make tight leaves.
 
 
@@ -89,6 +90,7 @@ def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray, sort: bo
     """Halve the points again and again along their widest attribute, then copy them into blocks.
 
     One NaN would leave its box unbounded, so the first cuts part the missing values from the others.
+    A cut passes beside many equal values, since halves of them at random would each span the same space.
     """
     keys, low, high = np.empty(len(points)), np.empty(points.shape[1]), np.empty(points.shape[1])
     pending = [(0, len(points), _MOST_CUTS_AT_GAPS)]
@@ -106,7 +108,9 @@ def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray, sort: bo
         for i in range(start, stop):
             value = points[order[i], axis]
             keys[i] = value if value == value else np.inf
-        _select(keys, order, start, stop, middle)
+        first, last = _select(keys, order, start, stop, middle)
+        if last - first >= _FEWEST_TIED and last - first < stop - start:
+            middle = last if first == start or (last < stop and last - middle < middle - first) else first
         pending.append((middle, stop, cuts_at_gaps))
         pending.append((start, middle, cuts_at_gaps))
     for i in range(len(blocks) * LEAF):
@@ -149,8 +153,8 @@ def _widest(points: np.ndarray, order: np.ndarray, start: int, stop: int, low: n
 
 
 @kernel
-def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: int) -> None:
-    """Quickselect: no key before `middle` ends up above any key from it on."""
+def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: int) -> tuple[int, int]:
+    """Quickselect: no key before `middle` ends up above any key from it on. Returns the run of equal keys there."""
     while stop - start > 1:
         a, b, c = keys[start], keys[(start + stop) // 2], keys[stop - 1]
         pivot = max(min(a, b), min(max(a, b), c))
@@ -162,7 +166,8 @@ def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: 
         else:  # The pivot is the least key, so its equals go first.
             start = _partition(keys, order, start, stop, pivot, True)
             if start >= middle:
-                return
+                return split, start
+    return middle, middle
 
 
 @kernel
