@@ -1,6 +1,7 @@
 """Leave-one-out: labelled objects, each judged as `decide` would judge it if it were not in the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +14,10 @@ from rsdb.kernels.tally import Tally
 from rsdb.state import granules
 from rsdb.state.classes import Classes
 from rsdb.state.store import Store
+from rsdb.thresholds import Thresholds
 
 _SEED = 0
+_ANY_SUPPORT = Thresholds(alpha=1e-10)  # Below one object's share of any neighbourhood.
 
 
 class Trials:
@@ -64,6 +67,16 @@ class Trials:
                 alone = Evidence.plain([cone.take(np.array([trial])) for cone in found.cones], 1)
                 places[trial] = verdicts.judge(definition, rest, alone).place[0]
         return places
+
+    def decisions_under(self, definitions: Sequence[Definition], found: Evidence) -> Iterator[np.ndarray]:
+        """Where classes share their thresholds, only the likeliest can be decided, so it is found once for all."""
+        boldest = replace(definitions[0], thresholds=_ANY_SUPPORT, class_thresholds={})
+        likeliest = verdicts.judge(boldest, self.classes, found) if len(found.cones) == 1 else None
+        for definition in definitions:
+            if likeliest is None or definition.class_thresholds:
+                yield self.decisions(definition, found)
+            else:
+                yield likeliest.place * definition.thresholds.accepts(likeliest.support, likeliest.size)
 
     def _others(self, neighbors: Tally) -> Tally:
         cells = neighbors.take(self._rows)

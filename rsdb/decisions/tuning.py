@@ -95,8 +95,8 @@ def tune(
     settings = []
     for relation, found in zip(relations, trials.evidence(_cones(trials, radii)), strict=True):
         widened = int(trials.number @ found.widened)
-        for labelling in labellings:
-            outcomes = Outcomes.of(trials, trials.decisions(labelling, found))
+        for labelling, decisions in zip(labellings, trials.decisions_under(labellings, found), strict=True):
+            outcomes = Outcomes.of(trials, decisions)
             deferred, wrong = int(outcomes.deferred.sum()), int(outcomes.rejected_wrong.sum())
             cost = outcomes.costs(prices)[-1]
             settings.append(Setting(replace(labelling, relation=relation), deferred, wrong, widened, cost))

@@ -31,6 +31,8 @@ def grown(problem: Problem, start: Sequence[int]) -> list[int]:
             chosen.append(candidates.pop(best - 1))
             if lost[best] <= problem.allowed:
                 break
+            if len(candidates) == 1:  # It is needed, and has no rival.
+                return chosen + candidates
             unsettled.narrow(conflicts[best])
             advance(1)
     return chosen

@@ -18,6 +18,7 @@ from rsdb.state.classes import Classes
 from rsdb.state.store import Store
 
 _MOST_COUNTED_AT_ONCE = 6_000
+_RUN, _ONE_RUN_IN = 128, 32  # Cases that follow one another are near, so a run is quicker than a scattering.
 
 
 class Problem:
@@ -79,8 +80,19 @@ class Problem:
 
     def dispensable(self, subset: Sequence[int], among: Sequence[int]) -> list[int]:
         """Those of `among` that the subset can do without, each on its own."""
-        lost = self.lost(Probe(subset, among, dropping=True))[1:] if among else ()
-        return [attribute for attribute, own in zip(among, lost, strict=True) if own <= self.allowed]
+        for measure in (self._lost_at_least, self.lost):
+            lost = measure(Probe(subset, among, dropping=True))[1:] if among else ()
+            among = [attribute for attribute, own in zip(among, lost, strict=True) if own <= self.allowed]
+        return list(among)
+
+    def _lost_at_least(self, probe: Probe) -> np.ndarray:
+        """What a sample of many cases loses, which is mostly enough to show that an attribute is needed."""
+        if self.definition.relation.partitions or len(self.cases) <= _MOST_COUNTED_AT_ONCE:
+            return np.zeros(probe.variants)
+        sampled = np.arange(len(self.cases)) // _RUN % _ONE_RUN_IN == 0
+        targets = self.cases.where(sampled)
+        counts = self.counter.count(probe, self.judge.bands, targets, self.cases)
+        return self.judge.lost(counts, targets, self.stakes[sampled])
 
     def core(self) -> list[int]:
         everything = range(self.width)
