@@ -39,8 +39,7 @@ def measure(session: Session, table: Sql, definition: Definition, only_unmeasure
     numeric = [c for c in definition.columns if not c.nominal and (c.low is None or not only_unmeasured)]
     if not numeric:
         return definition
-    aggregates = (f"{end}({values.exact(column)})::VARCHAR" for column in numeric for end in ("min", "max"))
-    rows, *ends = tables.aggregate(session, table, aggregates)
+    rows, ends = _extremes(session, table, numeric)
     unscaled = [column.name for column in numeric if column.name not in definition.ranges]
     if rows == 0 and unscaled and definition.relation.measures_distance and definition.scale == "minmax":
         raise Error(
@@ -48,7 +47,8 @@ def measure(session: Session, table: Sql, definition: Definition, only_unmeasure
             'Load some rows first, or give ranges= (--ranges), or scale="none".'
         )
     fitted = {}
-    for column, low, high in zip(numeric, ends[::2], ends[1::2], strict=True):
+    for column in numeric:
+        low, high = ends[column.name]
         largest = 0.0 if low is None else max(abs(float(low)), abs(float(high)))
         if largest == math.inf:  # Reading the rows will name the one at fault.
             low = high = None
@@ -97,6 +97,19 @@ def cut(session: Session, table: Sql, definition: Definition) -> Definition:
 def with_columns(definition: Definition, changed: Mapping[str, Attribute]) -> Definition:
     columns = tuple(changed.get(column.name, column) for column in definition.columns)
     return definition if columns == definition.columns else replace(definition, columns=columns)
+
+
+def _extremes(
+    session: Session, table: Sql, columns: Sequence[Attribute], has_nan: bool = False
+) -> tuple[int, dict[str, tuple[Any, Any]]]:
+    """The number of rows, and each column's ends as text. Setting NaN aside would double the time for doubles."""
+    read = [name(c.name) if c.is_plain_double and not has_nan else values.exact(c) for c in columns]
+    rows, *found = tables.aggregate(
+        session, table, (f"{end}({sql})::VARCHAR" for sql in read for end in ("min", "max"))
+    )
+    ends = dict(zip((column.name for column in columns), zip(found[::2], found[1::2], strict=True), strict=True))
+    with_nan = [column for column in columns if "nan" in (ends[column.name][1] or "")]  # It sorts last.
+    return rows, ends | (_extremes(session, table, with_nan, has_nan=True)[1] if with_nan else {})
 
 
 def _number(session: Session, column: Attribute, end: Any) -> Fraction:

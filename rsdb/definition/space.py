@@ -110,7 +110,6 @@ class Space:
         if attribute.long and not self._is_rounded(attribute):
             first, *rest = values.limbs(attribute)
         else:  # A plain double needs no test for NaN, and every expression costs planning time.
-            is_plain = attribute.type == "DOUBLE" and not attribute.ranks
-            first, rest = name(attribute.name) if is_plain else values.double(attribute), []
+            first, rest = name(attribute.name) if attribute.is_plain_double else values.double(attribute), []
         flawed, _ = values.flaw(attribute)
         return [Sql(f"if({flawed}, 'inf'::DOUBLE, {first})") if flawed else first, *rest]

@@ -29,17 +29,14 @@ class Tally:
             weights = None if np.ndim(counts) == 0 else counts
             sums = np.bincount(columns * np.int64(height) + rows, weights, height * width).reshape(width, height)
             return Tally.dense((sums if weights is not None or counts == 1 else sums * counts).T)
-        cells = _cells(rows, columns)
-        order = np.argsort(cells, kind="stable")
-        cells = cells.take(order)
-        starts = run_starts(cells)
-        ends = np.append(starts[1:], len(cells))
-        if np.ndim(counts) == 0:
-            sums = (ends - starts) * counts
-        else:
-            sums = np.diff(np.cumsum(np.take(counts, order), dtype=np.int64).take(ends - 1), prepend=0)
-        cells = cells.take(starts)
-        return Tally(cells >> _COLUMN_BITS, cells & LAST_COLUMN, sums).where(sums != 0)
+        cells, counts = _cells(rows, columns), np.broadcast_to(counts, rows.shape)
+        if not (cells[1:] > cells[:-1]).all():
+            order = np.argsort(cells, kind="stable")
+            cells, counts = cells.take(order), counts[order]
+            if len(starts := run_starts(cells)) < len(cells):
+                cells, counts = cells.take(starts), np.add.reduceat(counts, starts, dtype=np.int64)
+            rows, columns = cells >> _COLUMN_BITS, cells & LAST_COLUMN
+        return Tally(rows, columns.astype(np.int64, copy=False), counts.astype(np.int64)).where(counts != 0)
 
     @staticmethod
     def dense(table: np.ndarray) -> "Tally":
@@ -162,7 +159,10 @@ class Tally:
         """The rows in which the two differ, some of them several times."""
         if isinstance(self, _Table) or isinstance(other, _Table):
             return (self - other).occupied()
-        return np.concatenate([a.rows[b.at(a) != a.counts] for a, b in ((self, other), (other, self))])
+        height = max(self.shape[0], other.shape[0])
+        is_as_long = np.bincount(self.rows, minlength=height) == np.bincount(other.rows, minlength=height)
+        a, b = self.only(is_as_long), other.only(is_as_long)  # Their entries now stand side by side.
+        return np.concatenate([np.flatnonzero(~is_as_long), a.rows[(a.columns != b.columns) | (a.counts != b.counts)]])
 
     def at(self, cells: "Tally") -> np.ndarray:
         """The counts in the cells of another tally."""

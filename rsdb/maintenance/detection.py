@@ -76,6 +76,15 @@ def by_keys(store: Store, keys: pa.Table, all_rows: bool = False) -> pa.Table:
     return _changed(store, *with_keys(store.definition), all_rows=all_rows, keys=keys)
 
 
+def gone(store: Store, keys: pa.Table) -> pa.Table:
+    """Like `by_keys`, for rows that have just been deleted."""
+    definition = store.definition
+    if definition.window:  # Other rows may come back, and join these with their images.
+        return by_keys(store, keys)
+    parts = {"travel_type": travel_type(definition), "objects_filter": with_keys(definition)[1]}
+    return store.session.arrow("detection/gone_rows", objects=store.table("objects"), keys=keys, **parts)
+
+
 def by_hashes(store: Store, table: Table) -> pa.Table:
     """The changed rows, wherever they are."""
     definition, filters = store.definition, (_EVERY, _EVERY)

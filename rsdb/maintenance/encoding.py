@@ -18,6 +18,7 @@ from rsdb.storage import arrow
 from rsdb.storage.quoting import joined, literal, name
 
 _FEW_TEXTS = 500
+_CELLS_AT_A_TIME = 1 << 21  # Memory costs most when it is first touched, so one block is used again.
 
 Refuse = Callable[[int, Attribute], NoReturn]
 """Raises the error for a flawed value, given its row and its attribute."""
@@ -30,20 +31,26 @@ class LongNumbers(Exception):
 def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> np.ndarray:
     """The points of rows that were read by `Space.columns_sql`. New words are stored only if `learn`."""
     space, first = store.definition.space, read.schema.get_field_index("c0")
-    columns = read.columns[first : first + space.width]
     result = np.empty((len(read), space.width))
+    if first < 0:  # Rows that are gone have none.
+        return result
+    columns = read.columns[first : first + space.width]
     if len(numeric := np.flatnonzero(~space.nominal)) and len(read):
-        numbers = np.empty((len(numeric), len(read)))
-        for row, coordinate in zip(numbers, numeric, strict=True):
-            arrow.to_numpy(columns[coordinate], np.nan, out=row)
-        largest = np.fmax(np.fmax.reduce(numbers, axis=1), -np.fmin.reduce(numbers, axis=1))
-        for flawed in np.flatnonzero(largest == np.inf):
-            refuse(int(np.isinf(numbers[flawed]).argmax()), space.attributes[space.owner[numeric[flawed]]])
-        # Rounding cannot take a long number past a short one, so a row that is not stored needs no more digits.
-        if learn and (largest >= space.exact_below[numeric]).any():
-            raise LongNumbers
-        space.finish(numbers)
-        _fill(result, numeric, lambda rows: numbers[:, rows].T)
+        step = min(_CELLS_AT_A_TIME // len(numeric) + 1, len(read))
+        scratch = np.empty((len(numeric), step))
+        for start in range(0, len(read), step):
+            numbers = scratch[:, : len(read) - start]
+            for row, coordinate in zip(numbers, numeric, strict=True):
+                arrow.to_numpy(columns[coordinate].slice(start, step), np.nan, out=row)
+            largest = np.fmax(np.fmax.reduce(numbers, axis=1), -np.fmin.reduce(numbers, axis=1))
+            for flawed in np.flatnonzero(largest == np.inf):
+                attribute = space.attributes[space.owner[numeric[flawed]]]
+                refuse(start + int(np.isinf(numbers[flawed]).argmax()), attribute)
+            # Rounding cannot take a long number past a short one, so a row that is not stored needs no more digits.
+            if learn and (largest >= space.exact_below[numeric]).any():
+                raise LongNumbers
+            space.finish(numbers)
+            _fill(result[start : start + step], numeric, lambda rows: scratch[:, rows].T)
     if len(nominal := np.flatnonzero(space.nominal)) and len(read):
         distinct, indices = _factorize([columns[coordinate] for coordinate in nominal])
         codes, indices = (
@@ -58,7 +65,8 @@ def _fill(points: np.ndarray, coordinates: np.ndarray, block: Callable[[slice], 
     """Set some coordinates, a cache's worth of rows at a time."""
     step, which = 2**15 // len(coordinates) + 8, slice(None) if len(coordinates) == points.shape[1] else coordinates
     for start in range(0, len(points), step):
-        points[start : start + step, which] = block(slice(start, start + step))
+        rows = slice(start, min(start + step, len(points)))
+        points[rows, which] = block(rows)
 
 
 def classes(store: Store, texts: pa.ChunkedArray, refuse: Refuse) -> tuple[Classes, np.ndarray]:

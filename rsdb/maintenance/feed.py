@@ -81,17 +81,22 @@ def _flips_among(
 def _candidates(before: Side, after: Side, former: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (object, target) that can have flipped. Among many classes, most have no support on either side."""
     shared, objects = np.flatnonzero(former >= 0), np.arange(len(before.rows))
-    latter = np.full(len(before.regions.names) + 1, -1)
+    latter = np.full(len(before.regions.names), -1)
     latter[former[shared]] = shared
-    was, now = before.regions.cones[0].take(before.rows), after.regions.cones[0].take(after.rows)
+    moved = _supported(after, np.where(former >= 0, np.arange(len(former)), -1)) - _supported(before, latter)
     emptied = (before.regions.sizes[0][before.rows] == 0) != (after.regions.sizes[0][after.rows] == 0)
     parts = [
-        (was.rows, latter[before.regions.target_at(0)[was.columns]]),
-        (now.rows, after.regions.target_at(0)[now.columns]),
+        (moved.rows, moved.columns),
         every(np.flatnonzero(emptied), shared),
         every(objects, shared[before.regions.blank[former[shared]] != after.regions.blank[shared]]),
     ]
-    which, targets = map(np.concatenate, zip(*parts, strict=True))
-    is_shared = np.append(former, -1)[targets] >= 0
-    cells = Tally.of(which[is_shared], targets[is_shared])
+    cells = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
     return cells.rows, cells.columns
+
+
+def _supported(side: Side, numbers: np.ndarray) -> Tally:
+    """[object, the number of a target]: its region, where it has support. Targets numbered -1 are left out."""
+    cells = side.regions.cones[0].take(side.rows)
+    chosen, targets, labels = side.regions.in_cells(0, Tally(side.rows[cells.rows], cells.columns, cells.counts))
+    columns = numbers[targets]
+    return Tally.of(cells.rows[chosen], np.maximum(columns, 0), labels.region * (columns >= 0))

@@ -54,7 +54,7 @@ def write(store: Store, delta: Delta, step: Step, before: Regions, after: Region
     vanished = ids[~step.alive]
     granules.remove(store, "granules", vanished)
     if new := len(ids) - step.stored:
-        granules.write(store, step.granules.take(np.arange(step.stored, len(ids))))
+        granules.write(store, step.granules.take(slice(step.stored, None)))
     labels.write_counts(store, ids, touched, step.after.members, before, after, delta.classes_after)
     if targets_changed:
         labels.write_targets(store, after, delta.classes_after)

@@ -202,9 +202,10 @@ class Writer:
         triggers, own, is_insert = self.triggers, self.store.definition, changed is not None
         if self.is_behind:
             change = triggers.follow(self.store, keys)
+        elif are_gone:
+            change = triggers.apply(self.store, self.table, detection.gone(self.store, keys))
         else:
-            if not are_gone:
-                detection.check_keys(self.store, self.table, keys)
+            detection.check_keys(self.store, self.table, keys)
             changed = detection.by_keys(self.store, keys) if changed is None else changed
             change = triggers.apply(self.store, self.table, changed, preview)
         for store in self.stores:

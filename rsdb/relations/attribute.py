@@ -33,3 +33,8 @@ class Attribute:
     @property
     def columns(self) -> list[str]:
         return [part.name for part in self.parts] or [self.name]
+
+    @property
+    def is_plain_double(self) -> bool:
+        """Whether the column can be read as it stands."""
+        return self.type == "DOUBLE" and not (self.nominal or self.ranks)

@@ -41,7 +41,9 @@ class Granules:
             return self if len(self) else other
         return Granules(*(np.concatenate(pair) for pair in zip(self._fields, other._fields, strict=True)))
 
-    def take(self, rows: np.ndarray) -> "Granules":
+    def take(self, rows: np.ndarray | slice) -> "Granules":
+        if isinstance(rows, slice):
+            return Granules(*(field[rows] for field in self._fields))
         if len(rows) == len(self) and (rows == np.arange(len(rows))).all():
             return self
         return Granules(*(field.take(rows, axis=0) for field in self._fields))
@@ -86,6 +88,10 @@ def of_points(points: np.ndarray) -> tuple[Granules, np.ndarray]:
 
 def none(store: Store) -> Granules:
     return Granules(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, store.definition.space.width)))
+
+
+def without_points(ids: np.ndarray) -> Granules:
+    return Granules(ids, np.zeros(len(ids), np.int64), np.empty((len(ids), 0)))
 
 
 def read_all(store: Store) -> Granules:

@@ -42,10 +42,9 @@ def counts_table(ids: np.ndarray, chosen: np.ndarray, members: Tally, regions: R
     parts = []
     for cone, neighbors in enumerate(regions.cones):
         cells = _cells(regions, cone, chosen)
-        targets = regions.target_at(cone)[cells.columns]
-        labelled = slice(None) if (targets >= 0).all() else np.flatnonzero(targets >= 0)
+        labelled, _, found = regions.in_cells(cone, cells)
         support, region = np.zeros(len(cells), np.int32), np.zeros(len(cells), np.int8)
-        support[labelled], _, region[labelled] = regions.at(cells.rows[labelled], targets[labelled])
+        support[labelled], region[labelled] = found.support, found.region
         own = members.at(cells) if cone == 0 else np.zeros(len(cells))
         counts = neighbors.at(cells) if len(regions.cones) == 2 else cells.counts
         parts.append(_rows(ids, cells, cone, classes, own, counts, support, regions.sizes[cone][cells.rows], region))

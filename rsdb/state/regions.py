@@ -14,6 +14,8 @@ POS, BND, NEG = 1, 2, 3
 BOTH = 4  # Passes both tests: POS for a labelled object, BND for an unlabelled one.
 NAMES = ("POS", "BND", "NEG")  # By code, from 1.
 
+_Evidence = tuple[np.ndarray, np.ndarray]  # The support and the size.
+
 
 class Labels(NamedTuple):
     support: np.ndarray
@@ -53,17 +55,19 @@ class Regions:
     def at(self, rows: np.ndarray, targets: Index) -> Labels:
         """The label of each row for the target beside it, or for one target."""
         own = self._evidence(rows, targets, self.cone[targets])
-        relation = self.definition.relation
-        opposite = getattr(relation, "upper", None) == "opposite_cone"
+        opposite = getattr(self.definition.relation, "upper", None) == "opposite_cone"
         against = self._evidence(rows, targets, 1 - self.cone[targets]) if opposite else own
-        accepted, rejected = np.empty((2, len(rows)), bool)
-        for thresholds, chosen in self._by_thresholds(targets):
-            accepted[chosen] = thresholds.accepts(own[0][chosen], own[1][chosen])
-            rejected[chosen] = thresholds.rejects(against[0][chosen], against[1][chosen])
-        outcome = accepted * np.int8(2) + rejected
-        if relation.cones == 2:
-            return Labels(*own, np.array([BND, NEG, POS, BOTH], np.int8)[outcome])
-        return Labels(*own, np.array([BND, NEG, POS, POS], np.int8)[outcome * (own[1] > 0)])
+        return self._judged(targets, own, against)
+
+    def in_cells(self, cone: int, cells: Tally) -> tuple[np.ndarray | slice, np.ndarray, Labels]:
+        """Which of some entries of a cone are for a target, those targets, and the labels."""
+        targets = self.target_at(cone)[cells.columns]
+        chosen = slice(None) if (targets >= 0).all() else np.flatnonzero(targets >= 0)
+        rows, targets = cells.rows[chosen], targets[chosen]
+        if len(self.cones) == 2:
+            return chosen, targets, self.at(rows, targets)
+        own = cells.counts[chosen], self.sizes[0][rows]
+        return chosen, targets, self._judged(targets, own, own)
 
     def accepts(self, targets: np.ndarray, support: np.ndarray, size: np.ndarray) -> np.ndarray:
         """The POS test alone, on counts from elsewhere whose last axis goes with `targets`."""
@@ -72,8 +76,17 @@ class Regions:
             accepted[..., chosen] = thresholds.accepts(support[..., chosen], size[..., chosen])
         return accepted
 
-    def _evidence(self, rows: np.ndarray, targets: Index, cones: Index) -> tuple[np.ndarray, np.ndarray]:
-        """The support and the size."""
+    def _judged(self, targets: Index, own: _Evidence, against: _Evidence) -> Labels:
+        accepted, rejected = np.empty((2, len(own[0])), bool)
+        for thresholds, chosen in self._by_thresholds(targets):
+            accepted[chosen] = thresholds.accepts(own[0][chosen], own[1][chosen])
+            rejected[chosen] = thresholds.rejects(against[0][chosen], against[1][chosen])
+        outcome = accepted * np.int8(2) + rejected
+        if self.definition.relation.cones == 2:
+            return Labels(*own, np.array([BND, NEG, POS, BOTH], np.int8)[outcome])
+        return Labels(*own, np.array([BND, NEG, POS, POS], np.int8)[outcome * (own[1] > 0)])
+
+    def _evidence(self, rows: np.ndarray, targets: Index, cones: Index) -> _Evidence:
         if np.ndim(cones) == 0 or len(self.cones) == 1:
             cone = int(cones) if len(self.cones) > 1 else 0
             return self.cones[cone].between(rows, self._first[targets], self._last[targets]), self.sizes[cone][rows]

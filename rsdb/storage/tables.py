@@ -9,7 +9,7 @@ from rsdb.errors import Error, listed
 from rsdb.storage.quoting import Sql, joined, name
 from rsdb.storage.session import Session
 
-_AGGREGATES_AT_A_TIME = 250
+_AGGREGATES_AT_A_TIME = 100
 
 
 @dataclass(frozen=True)
