@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rsdb import Dominance, Neighborhood, Tolerance
-from rsdb.kernels import grouping, tree
+from rsdb.kernels import grouping, screen, tree
 from rsdb.kernels.job import Cloud
 from rsdb.kernels.search import search
 from rsdb.kernels.tally import Tally
@@ -63,6 +63,30 @@ def test_missing_values_get_leaves_of_their_own(path, relation, holds):
     related = holds(np.nan_to_num(points[None] - x[:, None]))
     weights = Tally.dense(np.ones((len(points), 1), int))
     pairs = search(rule, Cloud(rule.place(x)), Cloud(rule.place(points)), weights, related.sum()).pairs
+    assert np.array_equal(pairs[np.lexsort(pairs.T[::-1])], np.argwhere(related))
+
+
+def test_a_tree_parts_categories_before_it_halves_them():
+    random = np.random.default_rng(0)
+    points = np.column_stack([random.choice(3, 20_000, p=[0.7, 0.2, 0.1]) * 10, random.random(20_000)])
+    built = tree.build(points)
+    assert (np.sort(built.order) == np.arange(len(points))).all()
+    assert np.ptp(built.points[:, 1], axis=1).sum() < 3 + 2  # Each spans its line once, and two leaves straddle.
+
+
+@pytest.mark.parametrize("path", ["kernel"], indirect=True)
+@pytest.mark.parametrize("width", [5, 8, 65])
+@pytest.mark.parametrize("radius", [0.01, 1, 1.999, 2.5])
+def test_the_screen_settles_no_pair_wrongly(path, width, radius):
+    """Pairs a hair to either side of the radius, and opposite ones on the sphere where the grid's sums are largest."""
+    random = np.random.default_rng(width)
+    x, steps = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in random.normal(size=(2, 300, width)))
+    x, steps = np.concatenate([x, -x]), np.concatenate([steps, -steps])
+    y = x + steps * radius * (1 + random.choice([-1e-7, 1e-7], (600, 1))) if radius <= 1 else x
+    related, clouds = np.linalg.norm(y[None] - x[:, None], axis=2) <= radius * TIE, (Cloud(x), Cloud(y))
+    assert screen.prepare(clouds[0].tree, clouds[1].tree, True) is not screen.NO_SCREEN
+    rule = Neighborhood(radius).rule([Attribute("a", "DOUBLE")] * width)
+    pairs = search(rule, *clouds, Tally.dense(np.ones((600, 1), int)), related.size).pairs
     assert np.array_equal(pairs[np.lexsort(pairs.T[::-1])], np.argwhere(related))
 
 
@@ -128,4 +152,6 @@ def test_a_tally_behaves_like_a_matrix(height, width):
     assert (a.between(rows, 1, 60) == a.between(rows, rows * 0 + 1, rows * 0 + 60)).all()
     assert (a.between(rows, 1, 60) == dense_a[rows, 1:].sum(axis=1)).all()
     assert (a.totals(tallest, first=1) == dense_a[:, 1:].sum(axis=1)).all()
+    for other, dense in ((b, dense_b), (a + b, dense_a + dense_b), (a + a.only(mask), dense_a * (1 + mask[:, None]))):
+        assert set(a.rows_unlike(other)) == set(np.flatnonzero((dense_a != dense).any(axis=1)))
     assert (a.at(b) == dense_a[b.rows, b.columns]).all()

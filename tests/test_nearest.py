@@ -76,9 +76,11 @@ def test_rings_and_nearest_equal_brute_force(p, spared, missing, path, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("spread", "offset"), [(1, 0), (1e-7, 1), (1, 1e6), (1e-25, 0), (1e20, 0)], ids=lambda number: f"{number:g}"
+    ("spread", "offset"),
+    [(1, 0), (1, 40), (1e-7, 1), (1, 1e6), (1e-25, 0), (1e20, 0)],
+    ids=lambda number: f"{number:g}",
 )
-def test_single_precision_loses_no_neighbour(spread, offset, monkeypatch):
+def test_the_screens_rounding_loses_no_neighbour(spread, offset, monkeypatch):
     """Two clumps far apart, over more than one branch, so that rounding dwarfs the distances that matter."""
     random = np.random.default_rng(0)
     points = random.random((5100, 9)) * spread + random.integers(0, 2, (5100, 1)) * offset

@@ -53,7 +53,9 @@ def problem_of(relation, measure):
         ("opposite", "entropy"),
     ],
 )
-def test_the_kernel_and_the_tree(relation, measure, use_kernel):
+@pytest.mark.parametrize("few_classes", [0, 8])
+def test_the_kernel_and_the_tree(relation, measure, few_classes, use_kernel, monkeypatch):
+    monkeypatch.setattr(merging, "FEW_COLUMNS", few_classes)
     problem = problem_of(relation, measure)
     cases, bands, count = problem.cases, problem.judge.bands, problem.counter.count
     some = replace(cases, weights=cases.weights - 2).where(np.arange(len(cases)) % 3 == 0)

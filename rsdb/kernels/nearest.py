@@ -98,6 +98,7 @@ def _in_kernel(
     xs, ys = threads.in_threads(lambda side: tree.build(side, sort=len(targets) >= _FEWEST_TO_SORT), [targets, sources])
     job = sweep.Job(
         caps,
+        float(metric.mismatch),
         float(metric.p),
         int(metric.spared),
         float(slack),

@@ -24,6 +24,7 @@ _CHEAPER_TO_MEASURE = 3  # So many pairs, one at a time, cost what a vector test
 
 class Job(NamedTuple):
     caps: np.ndarray
+    mismatch: float
     p: float
     spared: int
     slack: float
@@ -58,9 +59,9 @@ def sweep(
 
     Pairs that may be among the nearest wait in `noted`. Returns False if that is too short.
     """
-    caps, p, spared, slack, radii, starts, columns, counts = job
+    caps, mismatch, p, spared, slack, radii, starts, columns, counts = job
     xs, ys, leaves, branches, y_order = targets.points, sources.points, sources.leaves, sources.branches, sources.order
-    x_grid, y_grid, (x_marks, y_marks), mismatch = screen.targets, screen.sources, marks, caps.min()
+    x_grid, y_grid, (x_marks, y_marks) = screen.targets, screen.sources, marks
     width, count, floor = len(caps), heaps.shape[1], radii[-1] if len(radii) else -1.0
     bounds, limits = np.empty(LEAF), np.zeros(LEAF)  # A limit is a bound in the units of the vector tests.
     grid_limits = np.zeros(LEAF, np.int32)
@@ -245,8 +246,11 @@ def sweep(
 def _from_largest(gaps: np.ndarray, largest: float, p: float, spared: int) -> float:
     """The distance for the orders that start from the largest gap, as in `Metric.lengths`."""
     for _ in range(spared):
-        gaps[gaps.argmax()] = 0.0
-        largest = gaps.max()
+        spare, largest = largest, 0.0
+        for j in range(len(gaps)):  # Not `argmax`, whose cached code would import SciPy.
+            if gaps[j] == spare:
+                gaps[j], spare = 0.0, -1.0
+            largest = max(largest, gaps[j])
     if p == np.inf or largest == 0:
         return largest
     total = 0.0

@@ -120,21 +120,20 @@ def _running_by_search(
         sums = search(rule, Cloud(points[rows[start:stop]]), Cloud(points[sources]), weights).sums
         sums.add_to(table[start:stop])
 
-    def run(start: int, stop: int) -> None:
+    credit(0, len(rows), members)
+    pending = [(0, len(rows))]
+    while pending:
+        start, stop = pending.pop()
         if stop - start > _TURNS_COMPARED_DIRECTLY:
             middle = (start + stop) // 2
             earlier = during(start, middle)
             credit(middle, stop, Tally.of(earlier.rows, earlier.places, earlier.signs))
-            run(start, middle)
-            run(middle, stop)
-            return
+            pending += [(start, middle), (middle, stop)]
+            continue
         now = during(start, stop)
         for pairs in blocks.related(rule, points[rows[start:stop]], points[now.rows]):
             turn, event = pairs[now.turns[pairs[:, 1]] <= start + pairs[:, 0]].T
             Tally.of(turn, now.places[event], now.signs[event]).add_to(table[start:stop])
-
-    credit(0, len(rows), members)
-    run(0, len(rows))
     return table
 
 
