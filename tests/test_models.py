@@ -145,6 +145,18 @@ def test_an_infinite_order_value_is_refused_before_it_empties_a_window(db, kind,
         db.execute("INSERT INTO t VALUES (2, 'infinity', 0)")
 
 
+@pytest.mark.parametrize(
+    ("kind", "texts"), [("BLOB", ["a\\xFF", "b", ""]), ("INTERVAL", ["36 hours", "1 month", "2 days", "-1 hour"])]
+)
+def test_a_class_may_be_given_as_the_value_that_a_query_returns(db, kind, texts):
+    db.execute(f"CREATE TABLE t (id INTEGER, x INTEGER, class {kind})")
+    for key, text in enumerate(texts):
+        db.execute(f"INSERT INTO t VALUES ({key}, {key}, '{text}')")
+    model = db.create_model("t", "class", relation=rsdb.Equivalence())
+    for key, value in db.execute("SELECT id, class FROM t"):
+        assert model.lower(value) == [key]
+
+
 def test_class_thresholds_and_classes_by_value():
     own = {1: Thresholds(0.3, 0.1), "10": Thresholds(1, 0.9)}
     world = World("euclidean", class_thresholds=own)

@@ -56,11 +56,18 @@ def _among(session: Session, definition: Definition, names: list[str], given: An
     for each in names:
         if definition.sense(each) == definition.sense(text):
             return each
+    if isinstance(given, timedelta) and definition.decision.type == "INTERVAL":  # 36 hours are a day and a half too.
+        for each, value in session.rows("state/class_values", texts=names, type=Sql("INTERVAL")):
+            if value == given:
+                return each
     kind = "union" if definition.relation.cones == 2 else "class"
     raise Error(f'Model "{definition.name}" has no {kind} "{text}". Choose among {listed(names)}.')
 
 
 def _text(session: Session, decision: Attribute, given: Any) -> str:
+    if isinstance(given, bytes) and decision.type == "BLOB":
+        spelt = Sql(f"(SELECT from_hex({literal(given.hex())})::VARCHAR)")
+        return session.rows("tables/select", columns=Sql("*"), source=spelt)[0][0]
     is_time = isinstance(given, date | time | timedelta) and types.is_temporal(decision.type)
     if is_time or (isinstance(given, float) and decision.type == "FLOAT"):  # As DuckDB spells it.
         value = Sql(

@@ -1,0 +1,1 @@
+SELECT text, TRY_CAST(text AS $type) FROM unnest($texts::VARCHAR[]) AS classes (text)
