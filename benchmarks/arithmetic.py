@@ -45,7 +45,7 @@ def main():
     harness.heading("The inner loop on one core", "Loop", "Attribute comparisons a second", "Share of the limit")
     harness.row("In registers, in doubles: the limit", f"{limit / 1e9:.1f} billion", "")
     harness.row("The kernel, in doubles", f"{exact / 1e9:.1f} billion", f"{exact / limit:.0%}")
-    harness.row("The Euclidean screen, in singles", f"{screened / 1e9:.1f} billion", "")
+    harness.row("The Euclidean screen, in 16-bit integers", f"{screened / 1e9:.1f} billion", "")
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ CASES = [
     (TOLERANCE, Shape(8, classes=3, missing=0.2, nominal=2), [SMALL, MEDIUM, ALL_PAIRS]),
     (DOMINANCE, Shape(8, clustered=False, classes=3), [SMALL, MEDIUM, ALL_PAIRS]),
 ]
-_ROUNDS, _PATIENCE = 3, 10
+_ROUNDS = 3  # The median leaves out the first, which loads the kernels for the larger sizes too.
 
 
 def features(relation, flags, size):
@@ -133,15 +133,12 @@ def measure(relation, flags, shape, size):
         Path("label.csv").write_text("id,class\n1,1\n")
         with rsdb.connect("t.duckdb") as db:
             db.load("t", rows)
-            for remaining in reversed(range(_ROUNDS)):
+            for _ in range(_ROUNDS if size <= MEDIUM else 1):
                 times, answers = in_process(db, listed)
                 for key, time in times.items():
                     rounds[key].append(time)
-                if not remaining or sum(times.values()) > _PATIENCE:
-                    break
+                peers = Peers(db, rows, answers)
                 db.drop_model("t")
-            peers = Peers(db, rows, answers)
-            db.drop_model("t")
         times = {key: statistics.median(each) for key, each in rounds.items()}
         for name, *_, (verb, *arguments) in listed:
             command = [sys.executable, "-m", "rsdb", verb, "t.duckdb", "t", *map(str, arguments)]

@@ -1,6 +1,6 @@
 """The compiled nearest-neighbour kernel: each leaf of targets against a tree of sources.
 
-A target first visits the leaf that it is closest to, which makes its bound nearly final. Then the
+A target first visits a leaf close to it, which makes its bound nearly final. Then the
 64 targets sweep the tree together. Vector tests only rule pairs out; `measure` alone decides.
 """
 
