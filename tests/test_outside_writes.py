@@ -1,6 +1,8 @@
 """Writes by other clients: never shown stale, caught up by their rows, and blocking nothing when unfit."""
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from jobs import VIEWS, check, check_refuses, fill, keys, other_client, row, watch
 
@@ -282,3 +284,19 @@ def test_a_stream_counts_rows_that_another_connection_has_just_written(db):
     model.insert([{"id": 2, "x": "a", "class": "yes"}])
     db._session.connection.cursor().execute("INSERT INTO s VALUES (3, 'a', 'yes')")
     assert model.stream([{"id": 4, "x": "a", "class": "yes"}]).fetchall() == [(4, "yes", "POS", 1.0, 4, 4)]
+
+
+@pytest.mark.parametrize("kind", [pa.float32(), pa.float64()])
+@pytest.mark.parametrize("relation", [rsdb.Neighborhood(0.3), rsdb.Dominance(), rsdb.Equivalence(bins=2)])
+def test_nan_is_missing_though_a_parquet_files_statistics_omit_it(db, tmp_path, kind, relation):
+    nan = float("nan")
+    columns = {"a": [1, nan, nan, 9, 3], "constant": [2, 2, 2, nan, 2], "class": [0, 1, 0, 1, nan]}
+    rows = pa.table({"id": range(5)} | {name: pa.array(values, kind) for name, values in columns.items()})
+    pyarrow.parquet.write_table(rows, tmp_path / "rows.parquet")
+    for name, sort in (("v", "VIEW"), ("t", "TABLE")):
+        db.execute(f"CREATE {sort} {name} AS FROM '{tmp_path / 'rows.parquet'}'")
+        assert db.create_model(name, "class", relation=relation, max_stored_pairs=0).verify()
+    for part in ("regions", "neighbors"):
+        assert db.execute(f"FROM v_{part} ORDER BY ALL") == db.execute(f"FROM t_{part} ORDER BY ALL")
+    with pytest.raises(rsdb.Error, match="no place"):
+        db.create_model("v", "class", name="w", window=rsdb.Window(3, order_by="a"))

@@ -82,6 +82,7 @@ class Definition:
         """Where a value of the order column puts its row in the window; NULL if nowhere."""
         assert self.order and self.window
         kind = self.order.type
+        value = values.unforeseen(value) if types.is_float(kind) else value
         if self.window.duration and (types.is_float(kind) or types.is_temporal(kind)):
             value = f"nullif(nullif({value}, 'infinity'), '-infinity')"  # No duration reaches back from there.
         if self.position_type != kind:  # To UTC, since a day or a month would depend on the client's time zone.

@@ -15,7 +15,7 @@ def text(attribute: Attribute) -> Sql:
     """The value as text, or NULL if it is missing."""
     column: str = name(attribute.name)
     if types.is_float(attribute.type):
-        column = f"nullif({column} + 0, 'nan')"  # Adding 0 makes -0.0 the same as 0.0.
+        column = f"nullif({unforeseen(column)} + 0, 'nan')"  # Adding 0 makes -0.0 the same as 0.0.
     if attribute.type == "TIMESTAMP WITH TIME ZONE":  # In UTC, so that all clients spell it alike.
         return Sql(f"if(isinf({column}), {column}::VARCHAR, timezone('UTC', {column})::VARCHAR || '+00')")
     return Sql(column if attribute.type == "VARCHAR" else f"{column}::VARCHAR")
@@ -38,8 +38,14 @@ def exact(attribute: Attribute) -> Sql:
     if kind == "BOOLEAN":
         return Sql(f"{column}::INTEGER")
     # By way of text, a FLOAT counts as the decimal that it prints as.
-    double = column if kind == "DOUBLE" else f"TRY_CAST({column}::VARCHAR AS DOUBLE)"
+    value = unforeseen(column) if types.is_float(kind) else column
+    double = value if kind == "DOUBLE" else f"TRY_CAST({value}::VARCHAR AS DOUBLE)"
     return Sql(f"nullif({double}, 'nan')")
+
+
+def unforeseen(value: str) -> Sql:
+    """A float out of the planner's sight. It would drop a test for NaN, which a Parquet file's statistics omit."""
+    return Sql(f"try({value})")
 
 
 def fuzzy_pair(number: int) -> tuple[float, float]:
