@@ -77,14 +77,17 @@ def test_a_tree_parts_categories_before_it_halves_them():
 @pytest.mark.parametrize("path", ["kernel"], indirect=True)
 @pytest.mark.parametrize("width", [5, 8, 65])
 @pytest.mark.parametrize("radius", [0.01, 1, 1.999, 2.5])
-def test_the_screen_settles_no_pair_wrongly(path, width, radius):
+@pytest.mark.parametrize("outliers", [0, 4])
+def test_the_screen_settles_no_pair_wrongly(path, width, radius, outliers):
     """Pairs a hair to either side of the radius, and opposite ones on the sphere where the grid's sums are largest."""
     random = np.random.default_rng(width)
     x, steps = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in random.normal(size=(2, 300, width)))
     x, steps = np.concatenate([x, -x]), np.concatenate([steps, -steps])
+    x[:outliers] = x[0] * 1e6 * np.arange(1, outliers + 1)[:, None]  # Far apart, yet all at one spot on the grid.
     y = x + steps * radius * (1 + random.choice([-1e-7, 1e-7], (600, 1))) if radius <= 1 else x
     related, clouds = np.linalg.norm(y[None] - x[:, None], axis=2) <= radius * TIE, (Cloud(x), Cloud(y))
-    assert screen.prepare(clouds[0].tree, clouds[1].tree, True) is not screen.NO_SCREEN
+    prepared = screen.prepare(clouds[0].tree, clouds[1].tree, True)
+    assert len(prepared.sources) and prepared.has_outliers == bool(outliers)
     rule = Neighborhood(radius).rule([Attribute("a", "DOUBLE")] * width)
     pairs = search(rule, *clouds, Tally.dense(np.ones((600, 1), int)), related.size).pairs
     assert np.array_equal(pairs[np.lexsort(pairs.T[::-1])], np.argwhere(related))

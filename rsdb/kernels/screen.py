@@ -14,13 +14,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from rsdb.kernels.compiler import kernel, ready
-from rsdb.kernels.lanes import WIDTH, broadcast, least, load, zeros
+from rsdb.kernels.lanes import WIDTH, broadcast, least, load, store, zeros
 from rsdb.kernels.tree import Tree, new_blocks
 
 GROUP = 4  # Targets that share each load of the sources.
 FEWEST_ATTRIBUTES = 5
 _LONGEST = 32_000  # Steps from the centre. No sum then overflows 32 bits.
-_FINEST_LEAF = 30  # In slacks. Outliers can leave a grid so coarse that it would settle little.
+_FINEST_LEAF = 30  # In slacks. A coarser grid would settle little.
+_SAMPLE = 100
 _ROUNDING = 1e-9  # Far more than doubles lose, as a share of a distance.
 _INT16, _INT32, _INDEX = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 
@@ -32,9 +33,10 @@ class Screen(NamedTuple):
     sources: np.ndarray
     steps_per_unit: float
     slack: float  # In steps.
+    has_outliers: bool  # They are pulled in to the grid's edge, which can only shorten a distance.
 
 
-NO_SCREEN = Screen(np.empty((0, 0, 0), np.int32), np.empty((0, 0, 0), np.int32), 0.0, 0.0)
+NO_SCREEN = Screen(np.empty((0, 0, 0), np.int32), np.empty((0, 0, 0), np.int32), 0.0, 0.0, False)
 
 
 def prepare(targets: Tree, sources: Tree, is_euclidean: bool) -> Screen:
@@ -44,15 +46,17 @@ def prepare(targets: Tree, sources: Tree, is_euclidean: bool) -> Screen:
     if not (is_euclidean and width >= FEWEST_ATTRIBUTES and all((abs(side) < 1e15).all() for side in sides)):
         return NO_SCREEN
     larger = max(trees, key=lambda tree: len(tree.order))
-    centre = larger.points[:, :, 0].mean(axis=0)
-    longest = max(ready(_longest, tree.points, centre)(tree.points, centre) for tree in trees)
+    centre = np.median(larger.points[:: len(larger.points) // _SAMPLE + 1, :, 0], axis=0)
+    reaches = np.concatenate([ready(_reaches, tree.points, centre)(tree.points, centre) for tree in trees])
     diagonals = np.linalg.norm(larger.leaves.high - larger.leaves.low, axis=1).ravel()[: len(larger.points)]
-    if longest < 1e-100 or np.median(diagonals) / longest * _LONGEST < _FINEST_LEAF * width**0.5:
+    coarsest = np.median(diagonals) * _LONGEST / (_FINEST_LEAF * width**0.5)
+    longest = float(reaches.max() if reaches.max() <= coarsest else 2 * np.median(reaches))
+    if not 1e-100 < longest <= coarsest:
         return NO_SCREEN
     grids, scale = [new_blocks(len(tree.order), (width + 1) // 2 + 1, np.int32) for tree in trees], _LONGEST / longest
     jobs = [(tree.points, centre, scale, grid) for tree, grid in zip(trees, grids, strict=True)]
     moved = [ready(_round, *job)(*job) for job in jobs]
-    return Screen(grids[0], grids[-1], scale, moved[0] + moved[-1] + 0.01)
+    return Screen(grids[0], grids[-1], scale, moved[0] + moved[-1] + 0.01, bool(longest < reaches.max()))
 
 
 @register_jitable
@@ -66,31 +70,40 @@ def loose_limit(screen: Screen, distance: float) -> int:
 def tight_limit(screen: Screen, distance: float) -> int:
     """The limit under which only such pairs pass. Two halved lengths have lost up to 1 between them."""
     steps = min(distance * screen.steps_per_unit * (1 - _ROUNDING) - screen.slack, 2.0**16 - 1)
-    return int(steps * steps / 2) - 1 if steps > 0 else -2
+    return int(steps * steps / 2) - 1 if steps > 0 and not screen.has_outliers else -2
 
 
 @kernel
-def _longest(blocks: np.ndarray, centre: np.ndarray) -> float:
-    most = 0.0
+def _reaches(blocks: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """How far each leaf's farthest point is from the centre."""
+    reaches = np.empty(len(blocks))
     for leaf in range(len(blocks)):
-        squares = zeros()
-        for j in range(len(centre)):
-            gap = load(blocks, leaf * len(centre) + j) - centre[j]
-            squares = squares - gap * gap
-        most = max(most, -least(squares))
-    return np.sqrt(most)
+        reaches[leaf] = np.sqrt(-least(0.0 - _squares(blocks, leaf, centre)))
+    return reaches
+
+
+@register_jitable
+def _squares(blocks: np.ndarray, leaf: int, centre: np.ndarray) -> Any:
+    squares = zeros()
+    for j in range(len(centre)):
+        gap = load(blocks, leaf * len(centre) + j) - centre[j]
+        squares = squares + gap * gap
+    return squares
 
 
 @kernel
 def _round(blocks: np.ndarray, centre: np.ndarray, scale: float, grid: np.ndarray) -> float:
-    """Fill the grid. Returns the farthest that a point has moved."""
-    squares, errors, most = np.empty(WIDTH), np.empty(WIDTH), 0.0
+    """Fill the grid. Returns the farthest that rounding has moved a point."""
+    scales, squares, errors, most = np.empty(WIDTH), np.empty(WIDTH), np.empty(WIDTH), 0.0
     for leaf in range(len(blocks)):
+        store(squares, 0, _squares(blocks, leaf, centre))
+        for lane in range(WIDTH):
+            scales[lane] = min(scale, _LONGEST / np.sqrt(squares[lane]))
         grid[leaf], squares[:], errors[:] = 0, 0.0, 0.0
         for j in range(len(centre)):
             values, row, middle, shift = blocks[leaf, j], grid[leaf, j // 2], centre[j], j % 2 * 16
             for lane in range(WIDTH):
-                exact = (values[lane] - middle) * scale
+                exact = (values[lane] - middle) * scales[lane]
                 steps = np.rint(exact)
                 row[lane] |= (np.int32(steps) & 0xFFFF) << shift
                 squares[lane] += steps * steps

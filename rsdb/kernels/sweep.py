@@ -97,7 +97,8 @@ def sweep(
         total = zeros()
         for j in range(width):
             below, above = load(lows, block * width + j) - point[j], point[j] - load(highs, block * width + j)
-            gap = abs(below - above) * 0.5 if is_to_centre else larger(below, above)
+            # An unbounded box has no centre, and counts as far.
+            gap = lesser(abs(below - above) * 0.5, abs(point[j]) + 1) if is_to_centre else larger(below, above)
             total = total + lesser(larger(gap, 0.0), caps[j])
         return total
 

@@ -17,7 +17,7 @@ from rsdb.relations.base import FAR
 
 def count(rule: Rule, probe: Probe, bands: Bands, targets: Cases, sources: Cases, counts: np.ndarray) -> None:
     """Fill `counts[variant, cone, band, target]`."""
-    by_sameness = len(bands.of) == 1 and len(bands.of[0]) > FEW_COLUMNS
+    by_sameness = rule.is_symmetric and len(bands.of[0]) > FEW_COLUMNS
     for variant, subset in enumerate(probe.subsets()):
         own = rule._replace(parameters=rule.parameters[subset or [0]])
         ys = _points(sources, subset)
@@ -43,7 +43,7 @@ def _neighbors(
 
 
 def _own_class_and_others(rule: Rule, xs: np.ndarray, ys: np.ndarray, targets: Cases, sources: Cases) -> Tally:
-    """Only dominance tells the other classes apart. So two searches do for any number, and one stands for them all."""
+    """Where classes have no order, the other classes all count alike, and one of them can stand for the rest."""
     rows, one_column = np.arange(len(targets)), np.zeros(len(sources), np.int64)
     classed_ys = np.column_stack([ys, sources.places * FAR])
     classed_xs = classed_ys if xs is ys else np.column_stack([xs, targets.places * FAR])
