@@ -43,21 +43,22 @@ def counters(relation, nominal, points):
     width = points.shape[1]
     if isinstance(relation, rsdb.Dominance):
         allowance = width - math.ceil(round(width * relation.credibility, 9))
-        return {"NumPy": partial(peers.matrix_counts, fails=peers.worse(nominal), allowance=allowance, converse=True)}
+        matrix = partial(peers.matrix_counts, fails=peers.worse(nominal), allowance=allowance, converse=True)
+        return _both_ways("NumPy", matrix)
     if isinstance(relation, rsdb.Tolerance):
         fails = peers.mismatches(np.full(width, relation.radius * peers.TIE))
         allowance = math.floor(round(relation.mismatch_share * (width + 1), 9))
-        return {"NumPy": partial(peers.matrix_counts, fails=fails, allowance=allowance)}
-    trees = {"SciPy": peers.scipy_counts, "scikit-learn": peers.sklearn_counts}
-    trees |= {"DuckDB": peers.sql_counts} if width <= _MOST_TERMS_IN_SQL else {}
-    usable = {"matrix product": peers.product_counts} | ({} if np.isnan(points).any() else trees)
-    return {name: partial(counts, radius=relation.radius) for name, counts in usable.items()}
+        return _both_ways("NumPy", partial(peers.matrix_counts, fails=fails, allowance=allowance))
+    others = {"SciPy": peers.scipy_counts, "scikit-learn": peers.sklearn_counts}
+    others |= {"DuckDB": peers.sql_counts} if width <= _MOST_TERMS_IN_SQL else {}
+    others = {} if np.isnan(points).any() else {name: partial(f, radius=relation.radius) for name, f in others.items()}
+    return _both_ways("matrix product", partial(peers.product_counts, radius=relation.radius)) | others
 
 
 def finders(points):
     """The peers that can find the nearest of these points."""
     complete = {"SciPy": peers.scipy_nearest, "scikit-learn": peers.sklearn_nearest}
-    return {"matrix product": peers.product_nearest} | ({} if np.isnan(points).any() else complete)
+    return _both_ways("matrix product", peers.product_nearest) | ({} if np.isnan(points).any() else complete)
 
 
 def fastest(candidates, *passes, patience=PATIENCE):
@@ -78,6 +79,10 @@ def in_duckdb(query: str, **tables: pa.Table):
         for name, rows in tables.items():
             plain.from_arrow(rows).create(name)
         return Result(harness.timed(lambda: plain.sql(query).to_arrow_table(), runs=3), "DuckDB")
+
+
+def _both_ways(name, peer):
+    return {name: peer, f"threaded {name}": peers.in_threads(peer)}
 
 
 def _time(peer, queries, points, classes, patience):

@@ -1,4 +1,7 @@
-"""The fastest way to each feature's answer without rsdb. What rsdb has stored, a peer is given for nothing."""
+"""The fastest way to each feature's answer without rsdb.
+
+Reads are queries on a stored copy of the regions. All else starts from the scaled points in memory, with no index.
+"""
 
 import subprocess
 import sys
@@ -15,7 +18,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rsdb
 
-_LIBRARIES = {"SciPy": "scipy.spatial", "scikit-learn": "sklearn.neighbors", "decision tree": "sklearn.tree"}
 _TUNED_OBJECTS = 20_000
 _TIMED_SUBSETS = 3
 _MOST_ROWS_FOR_TREE = 200_000
@@ -26,7 +28,8 @@ class Peers:
 
     def __init__(self, db, rows, answers):
         self.rows, self.answers, self.relation = rows, answers, db.model("t").relation
-        self.stored = {part: db.sql(f"FROM t_{part}").to_arrow_table() for part in ("regions", "changes")}
+        regions = db.sql("FROM t_regions WHERE support > 0").to_arrow_table()
+        self.stored = {"regions": regions, "one_class": answers["regions of a class"], "changes": answers["changes"]}
         self.nominal, (self.points, self.classes) = peers.nominal(rows), peers.scaled(rows)
         self.all, self.last = slice(None), slice(len(rows) - 1, None)
         self.ninth = slice(len(rows) - len(rows) // 9, None)
@@ -43,11 +46,11 @@ class Peers:
             "insert a ninth": predict.then(delete) if self._has_pairs else delete,
             **dict.fromkeys(("delete a row", "insert a row", "relabel a row", "neighbors"), one),
             **dict.fromkeys(("summary", "dependency"), tally),
-            "regions of a class": self._read("FROM regions WHERE class = (SELECT max(class) FROM regions)"),
+            "regions of a class": self._read("FROM one_class"),
             "changes": self._read("FROM changes"),
             "predict a ninth": predict,
             "decide a ninth": self._widened(predict, widened),
-            "explain": self._widened(one, [6]),
+            "explain": self._widened(one, np.intersect1d([6], self._short)),
             "status": in_duckdb("SELECT min(COLUMNS(*)), max(COLUMNS(*)), count(COLUMNS(*)) FROM t", t=self.rows),
             "verify": build,
             "evaluate": self._widened(tally, self._short),
@@ -68,7 +71,7 @@ class Peers:
         return fastest(candidates, (points[queries], points[sources], self.classes[sources]), patience=patience)
 
     def _group(self, chosen, columns=slice(None)):
-        """The class counts of the chosen rows' granules. The values are binned already."""
+        """The class counts of the chosen rows' granules. It is given the values in bins, of equal width."""
         binned = np.where(self.nominal, self.points, np.floor(self.points * (self.relation.bins or 2**40)))
         table = pa.table({f"a{j}": column for j, column in enumerate(binned[chosen][:, columns].T)})
         return in_duckdb("SELECT *, count(*) FROM t GROUP BY ALL", t=table.append_column("c", [self.classes[chosen]]))
@@ -95,7 +98,7 @@ class Peers:
         return self._widened(self._count(tried, relation=widest), np.intersect1d(tried, self._short))
 
     def _reduct(self):
-        """One count for each subset that a greedy search tries on its way to rsdb's reduct. A few are timed."""
+        """One whole count for each subset that a greedy search tries on its way to rsdb's reduct. A few are timed."""
         found = [self.rows.column_names.index(name) - 1 for name in self.answers["reduct"]] or [0]
         sizes = np.unique(np.linspace(1, len(found), _TIMED_SUBSETS).round().astype(int))
         timed = [self._count(self.all, relation=self.relation.strict(), columns=found[:k], patience=1) for k in sizes]
@@ -110,10 +113,10 @@ class Peers:
 
 
 def as_command(result):
-    """The peer as a script, which has to start Python and import its library too."""
-    return result._replace(seconds=result.seconds + _start_up(_LIBRARIES.get(result.name, "numpy")))
+    """The peer as a script, which has at least to start Python and import DuckDB and NumPy."""
+    return result._replace(seconds=result.seconds + _start_up())
 
 
 @cache
-def _start_up(library):
-    return harness.timed(lambda: subprocess.run([sys.executable, "-c", f"import duckdb, {library}"], check=True))
+def _start_up():
+    return harness.timed(lambda: subprocess.run([sys.executable, "-c", "import duckdb, numpy"], check=True))

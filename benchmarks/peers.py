@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.spatial import cKDTree
 from sklearn.neighbors import KDTree, NearestNeighbors
+from threadpoolctl import ThreadpoolController
 
 TIE = 1 + 1e-9
 WORKERS = 2
 NEAREST = 10
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 def scaled(rows):
@@ -51,12 +53,20 @@ def new_pairs(counts, old, new, *settings):
     return counts(new[0], *everything, *settings), counts(old[0], *new, *settings)
 
 
-def sklearn_counts(queries, points, classes, radius, tree=KDTree):
-    """One tree per class, queried from two threads."""
-    trees = [tree(points[classes == cls]) for cls in np.unique(classes)]
-    count = lambda half: [each.query_radius(half, radius * TIE, count_only=True) for each in trees]  # noqa: E731
-    with ThreadPoolExecutor(WORKERS) as pool:
-        return list(pool.map(count, np.array_split(queries, min(WORKERS, len(queries)))))
+def in_threads(peer):
+    """The peer with its queries shared among the cores, in place of any threads of BLAS."""
+
+    def shared(queries, *rest):
+        with _BLAS.limit(limits=1), ThreadPoolExecutor(WORKERS) as pool:
+            return list(pool.map(lambda some: peer(some, *rest), np.array_split(queries, min(WORKERS, len(queries)))))
+
+    return shared
+
+
+def sklearn_counts(queries, points, classes, radius):
+    """One tree per class."""
+    trees = [KDTree(points[classes == cls]) for cls in np.unique(classes)]
+    return in_threads(lambda some: [each.query_radius(some, radius * TIE, count_only=True) for each in trees])(queries)
 
 
 def sql_counts(queries, points, classes, radius):
