@@ -130,3 +130,12 @@ def test_a_bad_call(loans, action, message):
 def test_a_bad_setting(make):
     with pytest.raises(rsdb.Error):
         make()
+
+
+def test_rows_are_encoded_and_refused_alike_in_blocks(db, monkeypatch):
+    db.execute("CREATE TABLE t AS SELECT id, nullif(id % 7, 3)::DOUBLE AS x, id % 2 AS class FROM range(50) AS r (id)")
+    model = db.create_model("t", "class")
+    monkeypatch.setattr("rsdb.maintenance.encoding._CELLS_AT_A_TIME", 7)
+    assert model.verify()
+    with pytest.raises(rsdb.Error, match="id 131,"):
+        model.insert([{"id": key, "x": float("inf" if key == 131 else key)} for key in range(100, 140)])

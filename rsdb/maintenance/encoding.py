@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from rsdb.decimals import as_number
 from rsdb.definition import types, values
+from rsdb.definition.space import Space
 from rsdb.errors import UnfitError
 from rsdb.maintenance import detection
 from rsdb.relations import Attribute
@@ -35,30 +36,34 @@ def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> 
     if first < 0:  # Rows that are gone have none.
         return result
     columns = read.columns[first : first + space.width]
-    if len(numeric := np.flatnonzero(~space.nominal)) and len(read):
-        step = min(_CELLS_AT_A_TIME // len(numeric) + 1, len(read))
-        scratch = np.empty((len(numeric), step))
-        for start in range(0, len(read), step):
-            numbers = scratch[:, : len(read) - start]
-            for row, coordinate in zip(numbers, numeric, strict=True):
-                arrow.to_numpy(columns[coordinate].slice(start, step), np.nan, out=row)
-            largest = np.fmax(np.fmax.reduce(numbers, axis=1), -np.fmin.reduce(numbers, axis=1))
-            for flawed in np.flatnonzero(largest == np.inf):
-                attribute = space.attributes[space.owner[numeric[flawed]]]
-                refuse(start + int(np.isinf(numbers[flawed]).argmax()), attribute)
-            # Rounding cannot take a long number past a short one, so a row that is not stored needs no more digits.
-            if learn and (largest >= space.exact_below[numeric]).any():
-                raise LongNumbers
-            space.finish(numbers)
-            _fill(result[start : start + step], numeric, lambda rows: scratch[:, rows].T)
+    if not space.nominal.all() and len(read):
+        _fill_numbers(result, space, columns, refuse, learn)
     if len(nominal := np.flatnonzero(space.nominal)) and len(read):
         distinct, indices = _factorize([columns[coordinate] for coordinate in nominal])
-        codes, indices = (
-            np.append(words.codes(store, distinct, learn), space.missing),
-            indices.reshape(len(nominal), -1),
-        )
-        _fill(result, nominal, lambda rows: codes[indices[:, rows].T])
+        codes = np.append(words.codes(store, distinct, learn), space.missing)
+        by_coordinate = indices.reshape(len(nominal), -1)
+        _fill(result, nominal, lambda rows: codes[by_coordinate[:, rows].T])
     return result
+
+
+def _fill_numbers(
+    points: np.ndarray, space: Space, columns: list[pa.ChunkedArray], refuse: Refuse, learn: bool
+) -> None:
+    numeric = np.flatnonzero(~space.nominal)
+    step = min(_CELLS_AT_A_TIME // len(numeric) + 1, len(points))
+    scratch = np.empty((len(numeric), step))
+    for start in range(0, len(points), step):
+        numbers = scratch[:, : len(points) - start]
+        for row, coordinate in zip(numbers, numeric, strict=True):
+            arrow.to_numpy(columns[coordinate].slice(start, step), np.nan, out=row)
+        largest = np.fmax(np.fmax.reduce(numbers, axis=1), -np.fmin.reduce(numbers, axis=1))
+        for flawed in np.flatnonzero(largest == np.inf):
+            refuse(start + int(np.isinf(numbers[flawed]).argmax()), space.attributes[space.owner[numeric[flawed]]])
+        # Rounding cannot take a long number past a short one, so a row that is not stored needs no more digits.
+        if learn and (largest >= space.exact_below[numeric]).any():
+            raise LongNumbers
+        space.finish(numbers)
+        _fill(points[start : start + step], numeric, lambda rows: scratch[:, rows].T)
 
 
 def _fill(points: np.ndarray, coordinates: np.ndarray, block: Callable[[slice], np.ndarray]) -> None:
