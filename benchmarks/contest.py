@@ -32,7 +32,7 @@ class Result(NamedTuple):
 
     def misses(self, ours):
         """Whether a time of rsdb's falls short of twice the speed of a peer that takes a while."""
-        return WORTH_A_TARGET < self.seconds < 2 * ours
+        return bool(WORTH_A_TARGET < self.seconds < 2 * ours)
 
     def ratio(self, ours):
         return f"{float(f'{self.seconds / ours:.2g}'):g}x"
@@ -52,25 +52,22 @@ def counters(relation, nominal, points):
     others = {"SciPy": peers.scipy_counts, "scikit-learn": peers.sklearn_counts}
     others |= {"DuckDB": peers.sql_counts} if width <= _MOST_TERMS_IN_SQL else {}
     others = {} if np.isnan(points).any() else {name: partial(f, radius=relation.radius) for name, f in others.items()}
-    return _both_ways("matrix product", partial(peers.product_counts, radius=relation.radius)) | others
+    return others | _both_ways("matrix product", partial(peers.product_counts, radius=relation.radius))
 
 
 def finders(points):
     """The peers that can find the nearest of these points."""
     complete = {"SciPy": peers.scipy_nearest, "scikit-learn": peers.sklearn_nearest}
-    return _both_ways("matrix product", peers.product_nearest) | ({} if np.isnan(points).any() else complete)
+    return ({} if np.isnan(points).any() else complete) | _both_ways("matrix product", peers.product_nearest)
 
 
 def fastest(candidates, *passes, patience=PATIENCE):
     """The peer that does the passes, each (queries, points, classes), soonest."""
-    if len(candidates) > 1:
-        rough = {name: _time(peer, *passes[0], patience=0.5)[0] for name, peer in candidates.items()}
-        candidates = {name: candidates[name] for name in rough if rough[name] < 1.5 * min(rough.values())}
-    results = []
+    best = Result(math.inf, "none")
     for name, peer in candidates.items():
-        times, scaled = zip(*(_time(peer, *each, patience=patience) for each in passes), strict=True)
-        results.append(Result(sum(times), name, any(scaled)))
-    return min(results)
+        times, scaled = zip(*(_time(peer, *each, patience, best.seconds) for each in passes), strict=True)
+        best = min(best, Result(sum(times), name, any(scaled)))
+    return best
 
 
 def in_duckdb(query: str, **tables: pa.Table):
@@ -85,14 +82,21 @@ def _both_ways(name, peer):
     return {name: peer, f"threaded {name}": peers.in_threads(peer)}
 
 
-def _time(peer, queries, points, classes, patience):
-    """The time for all queries, and whether it had to be scaled up from some of them."""
-    setup, tried = seconds(lambda: peer(queries[:2], points, classes)), 64
-    while True:
-        taken = seconds(lambda: peer(queries[:tried], points, classes))  # noqa: B023
-        if tried >= len(queries):
-            return min(taken, seconds(lambda: peer(queries, points, classes))) if taken < 1 else taken, False
+def _time(peer, queries, points, classes, patience, to_beat):
+    """The time for all queries, and whether it was scaled up from some. A peer that cannot win is soon stopped."""
+
+    def run(count):
+        return seconds(lambda: peer(queries[:count], points, classes))
+
+    setup, tried = run(2), 64
+    if setup > 2 * to_beat:
+        return setup, False
+    while tried < len(queries):
+        taken = run(tried)
         whole = setup + max(taken - setup, 0) * len(queries) / tried
-        if taken > max(patience / 10, 3 * setup) and whole > patience:
+        is_telling = taken > 2 * setup + 0.02
+        if is_telling and (whole > 3 * to_beat or (whole > patience and taken > max(patience / 10, 3 * setup))):
             return whole, True
-        tried = len(queries) if taken > 2 * setup and whole < patience else 4 * tried
+        tried = len(queries) if is_telling and whole < patience else tried * (4 if taken > 1.3 * setup else 16)
+    taken = run(len(queries))
+    return min(taken, run(len(queries))) if taken < min(1, 2 * to_beat) else taken, False
