@@ -57,7 +57,7 @@ def _among(session: Session, definition: Definition, names: list[str], given: An
         if definition.sense(each) == definition.sense(text):
             return each
     if isinstance(given, timedelta) and definition.decision.type == "INTERVAL":  # 36 hours are a day and a half too.
-        for each, value in session.rows("state/class_values", texts=names, type=Sql("INTERVAL")):
+        for each, value in session.rows("state/class_intervals", texts=names):
             if value == given:
                 return each
     kind = "union" if definition.relation.cones == 2 else "class"
@@ -65,13 +65,13 @@ def _among(session: Session, definition: Definition, names: list[str], given: An
 
 
 def _text(session: Session, decision: Attribute, given: Any) -> str:
-    if isinstance(given, bytes) and decision.type == "BLOB":
-        spelt = Sql(f"(SELECT from_hex({literal(given.hex())})::VARCHAR)")
-        return session.rows("tables/select", columns=Sql("*"), source=spelt)[0][0]
     is_time = isinstance(given, date | time | timedelta) and types.is_temporal(decision.type)
-    if is_time or (isinstance(given, float) and decision.type == "FLOAT"):  # As DuckDB spells it.
-        value = Sql(
-            f"(SELECT TRY_CAST({literal(str(given).replace(',', ''))} AS {decision.type}) AS {name(decision.name)})"
-        )
-        return session.rows("tables/select", columns=values.text(decision), source=value)[0][0] or str(given)
-    return str(given).lower() if isinstance(given, bool | np.bool_) else str(given)
+    if isinstance(given, bytes) and decision.type == "BLOB":
+        value = f"from_hex({literal(given.hex())})"
+    elif is_time or (isinstance(given, float) and decision.type == "FLOAT"):
+        value = f"TRY_CAST({literal(str(given).replace(',', ''))} AS {decision.type})"
+    else:
+        return str(given).lower() if isinstance(given, bool | np.bool_) else str(given)
+    row = Sql(f"(SELECT {value} AS {name(decision.name)})")
+    ((spelt,),) = session.rows("tables/select", columns=values.text(decision), source=row)  # As DuckDB spells it.
+    return str(given) if spelt is None else spelt

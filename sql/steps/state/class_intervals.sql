@@ -1,0 +1,1 @@
+SELECT text, TRY_CAST(text AS INTERVAL) FROM unnest($texts::VARCHAR[]) AS classes (text)

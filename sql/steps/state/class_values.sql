@@ -1,1 +1,0 @@
-SELECT text, TRY_CAST(text AS $type) FROM unnest($texts::VARCHAR[]) AS classes (text)
