@@ -5,6 +5,7 @@ Reads are queries on a stored copy of the regions. All else starts from the scal
 
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache, cached_property
 
 import contest
@@ -94,7 +95,7 @@ class Peers:
     def _tune(self):
         """One count, at the widest radius, is taken to serve for all."""
         tried = np.arange(min(_TUNED_OBJECTS, len(self.rows)))
-        widest = type(self.relation)(**vars(self.relation) | {"radius": max(self.answers["tune"]["radius"].to_numpy())})
+        widest = replace(self.relation, radius=max(self.answers["tune"]["radius"].to_numpy()))
         return self._widened(self._count(tried, relation=widest), np.intersect1d(tried, self._short))
 
     def _reduct(self):

@@ -133,12 +133,14 @@ def measure(relation, flags, shape, size):
         Path("label.csv").write_text("id,class\n1,1\n")
         with rsdb.connect("t.duckdb") as db:
             db.load("t", rows)
-            for _ in range(_ROUNDS if size <= MEDIUM else 1):
+            for number in range(_ROUNDS if size <= MEDIUM else 1):
+                if number:
+                    db.drop_model("t")
                 times, answers = in_process(db, listed)
                 for key, time in times.items():
                     rounds[key].append(time)
-                peers = Peers(db, rows, answers)
-                db.drop_model("t")
+            peers = Peers(db, rows, answers)
+            db.drop_model("t")
         times = {key: statistics.median(each) for key, each in rounds.items()}
         for name, *_, (verb, *arguments) in listed:
             command = [sys.executable, "-m", "rsdb", verb, "t.duckdb", "t", *map(str, arguments)]

@@ -1,11 +1,10 @@
 """Dominance, tolerance, equivalence and streams on UCI sets, against the ways they are usually computed."""
 
-import math
 from collections import Counter, deque
 
+import contest
 import duckdb
 import harness
-import numpy as np
 import peers
 from harness import database, seconds
 
@@ -15,12 +14,12 @@ BATCH = 50_000
 THRESHOLDS = rsdb.Thresholds(0.75, 0.3)
 
 
-def against_matrix(name, relation, fails, allowance):
+def against_matrix(name, relation):
     rows = harness.public_table(name)
     points, classes = peers.scaled(rows)
     ours, title = harness.cycle(rows, rows[-len(rows) // 10 :], relation=relation), f"{name}, {type(relation).__name__}"
-    settings = fails(peers.nominal(rows)), allowance(points.shape[1]), relation.cones == 2
-    peer = harness.peer_timed(lambda: peers.matrix_counts(points, points, classes, *settings))
+    matrix = contest.counters(relation, peers.nominal(rows), points)["NumPy"]
+    peer = harness.peer_timed(lambda: matrix(points, points, classes))
     harness.faster(f"{title}: build, against a NumPy relation matrix", ours["build"], peer, 5)
     for work in ("insert", "delete"):
         harness.faster(f"{title}: {work} a tenth, against its rebuild", ours[work], ours["rebuild"], 3)
@@ -71,10 +70,8 @@ def grouping():
 
 def main():
     harness.heading("The other relations, and streams")
-    dominance = rsdb.Dominance(0.7, order={"class": ["g", "h"]})
-    against_matrix("magic", dominance, peers.worse, lambda width: width - math.ceil(width * 7 / 10))
-    limits = lambda nominal: peers.mismatches(np.full(len(nominal), 0.2 * peers.TIE))  # noqa: E731
-    against_matrix("adult", rsdb.Tolerance(0.2, 0.2), limits, lambda width: (width + 1) // 5)
+    against_matrix("magic", rsdb.Dominance(0.7, order={"class": ["g", "h"]}))
+    against_matrix("adult", rsdb.Tolerance(0.2, 0.2))
     streams()
     grouping()
 
