@@ -202,7 +202,7 @@ def test_an_error_names_the_line_of_the_file(db):
         (b"\n \n", "empty"),
         (b"id,x\n", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         (CLEAN.encode()[:-6], "Line 4 .* has 2 cells"),
         (b"name,x\nAnn,1\nAnn Le", "Line 3 .* has 1 cell"),
         (b'id,x\n1,"a\n2,"b"\n3,c\n', "quote on line 2"),
