@@ -118,7 +118,7 @@ class Output:
         with opened(db._session, self.output) as destination:
             destination.write(formats.harmless(f"{text}\n", destination))
 
-    def writer(self, db: rsdb.Database) -> "Writer":
+    def writer(self, db: rsdb.Database) -> Writer:
         """Open it before a write to the database, so that a bad destination is refused first."""
         from rsdb.output import Writer
 

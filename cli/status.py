@@ -52,7 +52,7 @@ def query(
         output.write(db, db.sql(f"SET VARIABLE model = {literal(model)}; SET VARIABLE rows = {limit};\n{script}"))
 
 
-def _as_row(status: "Status") -> dict[str, Any]:
+def _as_row(status: Status) -> dict[str, Any]:
     """Models differ in their classes, so these cannot be fields."""
     classes = [{"class": text, "members": members} for text, members in (status.classes or {}).items()]
     return status.to_dict() | {"classes": classes}

@@ -63,7 +63,7 @@ def stream(
         raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, for good. No later row did.")
 
 
-def _check_listener(writer: "Writer") -> None:
+def _check_listener(writer: Writer) -> None:
     if writer.closed:
         raise rsdb.Error("Standard output was closed while rows were still coming.")
 

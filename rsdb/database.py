@@ -24,7 +24,7 @@ from rsdb.storage.turns import taking_turns
 
 def connect(
     database: Any = ":memory:", *, read_only: bool = False, timeout: float = TIMEOUT, cluster: Any = None
-) -> "Database":
+) -> Database:
     """Open a DuckDB file or `":memory:"`, or use a DuckDB connection or a SQLAlchemy engine, which stay the caller's.
 
     `timeout` is how many seconds to wait for another process's lock, or another connection's transaction.

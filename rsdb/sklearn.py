@@ -21,7 +21,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError('rsdb.sklearn needs scikit-learn 1.6 or later: install rsdb with its extra "sklearn".') from error
+    raise ImportError('rsdb.sklearn needs scikit-learn: install rsdb with its extra "sklearn".') from error
 
 __all__ = ["ReductSelector", "ThreeWayClassifier"]
 

@@ -41,7 +41,7 @@ class Thresholds:
         object.__setattr__(self, "beta", plain(beta))
 
     @classmethod
-    def variable_precision(cls, k: Number) -> "Thresholds":
+    def variable_precision(cls, k: Number) -> Thresholds:
         """Ziarko's model: a share `k` of a neighbourhood may be in the wrong class."""
         share = exact(k, "The precision k")
         if not 0 <= share < Fraction(1, 2):
@@ -49,7 +49,7 @@ class Thresholds:
         return cls(1 - share, share, "accept")
 
     @classmethod
-    def from_costs(cls, accept: Costs, defer: Costs, reject: Costs, ties: str = "decide") -> "Thresholds":
+    def from_costs(cls, accept: Costs, defer: Costs, reject: Costs, ties: str = "decide") -> Thresholds:
         """The thresholds of least expected cost.
 
         Each pair is an action's cost when the object is in the class, and when it is not.
@@ -82,11 +82,11 @@ class Thresholds:
         return (order <= 0 if self.ties == "decide" else order < 0) | (size == 0)
 
     @cached_property
-    def _alpha(self) -> "_Bound":
+    def _alpha(self) -> _Bound:
         return _Bound(exact(self.alpha, "alpha"))
 
     @cached_property
-    def _beta(self) -> "_Bound":
+    def _beta(self) -> _Bound:
         return _Bound(exact(self.beta, "beta"))
 
     def to_json(self) -> dict[str, Any]:
@@ -94,7 +94,7 @@ class Thresholds:
         return {"alpha": str(self.alpha), "beta": str(self.beta), "ties": self.ties, "costs": costs}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Thresholds":
+    def from_json(cls, saved: dict[str, Any]) -> Thresholds:
         costs: Any = saved["costs"] and tuple(tuple(map(Fraction, pair)) for pair in saved["costs"])
         return cls(Fraction(saved["alpha"]), Fraction(saved["beta"]), saved["ties"], costs=costs)
 

@@ -74,7 +74,7 @@ def test_a_failure_at_each_statement_in_turn_changes_nothing(job, write, monkeyp
         try:
             WRITES[write](job)
             break
-        except (rsdb.Error, KeyboardInterrupt):
+        except rsdb.Error, KeyboardInterrupt:
             assert (everything(client), changes) == (before, [])
     assert last > 8
     assert everything(client) != before

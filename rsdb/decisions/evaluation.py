@@ -25,7 +25,7 @@ class Outcomes(NamedTuple):
     rejected_right: np.ndarray  # or as another.
 
     @classmethod
-    def of(cls, trials: Trials, decisions: np.ndarray) -> "Outcomes":
+    def of(cls, trials: Trials, decisions: np.ndarray) -> Outcomes:
         def by_class(places: np.ndarray, chosen: np.ndarray | bool = True) -> np.ndarray:
             counts = np.bincount(places, trials.number * chosen, len(trials.members))
             return counts[list(trials.classes)].astype(np.int64)

@@ -35,7 +35,7 @@ class Labelled:
     """Their stored neighbours by class, themselves included."""
 
     @classmethod
-    def among(cls, store: Store, some: Granules) -> "Labelled":
+    def among(cls, store: Store, some: Granules) -> Labelled:
         members, cones = granules.read_counts(store, some, Classes.of(store))
         rows, members = members.where(members.columns > 0).compact()
         if len(rows) < len(some):
@@ -60,7 +60,7 @@ class Evidence(NamedTuple):
     """Has too few neighbours, and a category that no labelled object has, so that nothing is like it."""
 
     @classmethod
-    def plain(cls, cones: Sequence[Tally], height: int) -> "Evidence":
+    def plain(cls, cones: Sequence[Tally], height: int) -> Evidence:
         return cls(cones, *np.zeros((2, height), bool))
 
 

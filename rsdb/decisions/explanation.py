@@ -154,4 +154,4 @@ def _first_few(names: list[str]) -> str:
 def _aligned(header: Any, rows: list[Any]) -> list[str]:
     cells = [list(map(str, row)) for row in (header, *rows) if rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return ["  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in cells]

@@ -24,7 +24,7 @@ class Verdicts(NamedTuple):
     reason: np.ndarray
     widened: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Verdicts":
+    def take(self, rows: np.ndarray) -> Verdicts:
         return Verdicts(*(field[rows] for field in self))
 
     def table(self, keys: pa.ChunkedArray, classes: dict[int, str]) -> pa.Table:

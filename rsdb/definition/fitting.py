@@ -37,7 +37,7 @@ class Options:
     keep_changes: int = 100
 
     @classmethod
-    def of(cls, decision: str, given: Mapping[str, Any]) -> "Options":
+    def of(cls, decision: str, given: Mapping[str, Any]) -> Options:
         """From keywords, where None stands for the default."""
         known = [option.name for option in fields(cls)]
         if unknown := given.keys() - set(known):

@@ -20,16 +20,16 @@ BLOCK = 1 << 15  # Points. A task then takes far longer than Dask needs to sched
 PATIENCE = 3  # Seconds to wait for the scheduler,
 PATIENCE_WITHOUT_WORKERS = 30  # and for a worker, which may be restarting.
 
-current: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
-def for_work(work: int) -> "Cluster | None":
+def for_work(work: int) -> Cluster | None:
     """The cluster of the call that is under way, if so much work is worth sending to it."""
     return current.get() if work >= LEAST_WORK else None
 
 
 @contextmanager
-def connected(address: Any) -> Iterator["Cluster"]:
+def connected(address: Any) -> Iterator[Cluster]:
     """From a scheduler's address or a Dask cluster; or from a Dask client, which stays the caller's."""
     try:
         import distributed

@@ -28,12 +28,12 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.points)
 
-    def subset(self, rows: np.ndarray) -> "Cloud":
+    def subset(self, rows: np.ndarray) -> Cloud:
         """The given rows, which ascend."""
         return self if len(rows) == len(self) else Cloud(self.points[rows])
 
     @cached_property
-    def tree(self) -> "Tree":
+    def tree(self) -> Tree:
         from rsdb.kernels import tree
 
         built = tree.build(self.points)

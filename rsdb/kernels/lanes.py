@@ -60,7 +60,7 @@ def _operation(build: Callable[..., Any], gives_mask: bool = False) -> Any:
             off, on = (everywhere(ir.DoubleType()(number), types.float64) for number in (-0.0, 1.0))
             return builder.select(value, on, off) if kind.is_mask else value
 
-        return build(builder, *map(as_lanes, values, signature.args))
+        return build(builder, *map(as_lanes, values, signature.args, strict=False))
 
     def typed(_: Any, a: Any, b: Any) -> Any:
         lanes = a if isinstance(a, Vector) else b

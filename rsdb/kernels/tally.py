@@ -20,7 +20,7 @@ class Tally:
         self.rows, self.columns, self.counts = rows, columns, counts
 
     @staticmethod
-    def of(rows: np.ndarray, columns: np.ndarray, counts: Index = 1) -> "Tally":
+    def of(rows: np.ndarray, columns: np.ndarray, counts: Index = 1) -> Tally:
         """The sums of entries that may come in any order, and repeat."""
         if len(rows) == 0:
             return EMPTY
@@ -39,14 +39,14 @@ class Tally:
         return Tally(rows, columns.astype(np.int64, copy=False), counts.astype(np.int64)).where(counts != 0)
 
     @staticmethod
-    def dense(table: np.ndarray) -> "Tally":
+    def dense(table: np.ndarray) -> Tally:
         """From a [row, column] table, which must not change afterwards."""
         if len(table) and 0 < table.shape[1] <= FEW_COLUMNS:
             return _Table(np.ascontiguousarray(table.T, np.int64))
         return Tally(*_entries(table))
 
     @staticmethod
-    def sum(parts: Sequence["Tally"]) -> "Tally":
+    def sum(parts: Sequence[Tally]) -> Tally:
         parts = [part for part in parts if part is not EMPTY]
         if len(parts) <= 1:
             return parts[0] if parts else EMPTY
@@ -63,7 +63,7 @@ class Tally:
         stacked = Tally.stack(parts)
         return Tally.of(stacked.rows, stacked.columns, stacked.counts)
 
-    def _plus(self, other: "Tally") -> "Tally":
+    def _plus(self, other: Tally) -> Tally:
         """Without a sort, as both are in order already."""
         entries, is_found = self._find(other._keys)
         counts = self.counts.astype(np.int64)
@@ -71,11 +71,11 @@ class Tally:
         fields = [self.rows, self.columns, counts]
         if len(new := other.where(~is_found)):
             places = np.searchsorted(self._keys, new._keys)
-            fields = list(map(np.insert, fields, [places] * 3, (new.rows, new.columns, new.counts)))
+            fields = list(map(np.insert, fields, [places] * 3, (new.rows, new.columns, new.counts), strict=False))
         return Tally(*fields).where(fields[2] != 0)
 
     @staticmethod
-    def stack(parts: Sequence["Tally"]) -> "Tally":
+    def stack(parts: Sequence[Tally]) -> Tally:
         """The sum of tallies whose rows follow one another."""
         fields = zip(*((part.rows, part.columns, part.counts) for part in parts), strict=True)
         return Tally(*map(np.concatenate, fields))
@@ -88,31 +88,31 @@ class Tally:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __neg__(self) -> "Tally":
+    def __neg__(self) -> Tally:
         return Tally(self.rows, self.columns, -self.counts) if len(self) else EMPTY
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally.sum([self, other])
 
-    def __sub__(self, other: "Tally") -> "Tally":
+    def __sub__(self, other: Tally) -> Tally:
         return self + -other
 
-    def where(self, kept: np.ndarray) -> "Tally":
+    def where(self, kept: np.ndarray) -> Tally:
         """The entries that a mask over the entries keeps."""
         if kept.all():
             return self
         entries = np.flatnonzero(kept)
         return Tally(self.rows.take(entries), self.columns.take(entries), self.counts.take(entries))
 
-    def only(self, kept: np.ndarray) -> "Tally":
+    def only(self, kept: np.ndarray) -> Tally:
         """The entries that a mask over the rows keeps."""
         return self.where(kept[self.rows])
 
-    def without(self, other: "Tally") -> "Tally":
+    def without(self, other: Tally) -> Tally:
         """The entries in whose cells the other has none."""
         return self.where(other.at(self) == 0)
 
-    def take(self, rows: np.ndarray) -> "Tally":
+    def take(self, rows: np.ndarray) -> Tally:
         """The tally whose row `i` is this one's `rows[i]`."""
         starts = self.starts(int(rows.max(initial=0)) + 1)
         lengths = starts[rows + 1] - starts[rows]
@@ -120,14 +120,14 @@ class Tally:
         entries = np.arange(len(taken)) + (starts[rows] - (np.cumsum(lengths) - lengths))[taken]
         return Tally(taken, self.columns[entries], self.counts[entries])
 
-    def spread(self, rows: np.ndarray) -> "Tally":
+    def spread(self, rows: np.ndarray) -> Tally:
         """The tally whose row `rows[i]` is this one's `i`. `rows` must ascend."""
         return Tally(rows[self.rows], self.columns, self.counts)
 
-    def shifted(self, rows: int) -> "Tally":
+    def shifted(self, rows: int) -> Tally:
         return Tally(self.rows + rows, self.columns, self.counts)
 
-    def compact(self) -> tuple[np.ndarray, "Tally"]:
+    def compact(self) -> tuple[np.ndarray, Tally]:
         """The rows that have an entry, and the tally of just those."""
         starts = run_starts(self.rows)
         rows = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
@@ -136,7 +136,7 @@ class Tally:
     def add_to(self, table: np.ndarray) -> None:
         table[self.rows, self.columns] += self.counts.astype(table.dtype)
 
-    def across(self, pairs: np.ndarray) -> "Tally":
+    def across(self, pairs: np.ndarray) -> Tally:
         """For each `x`, the sum of the rows `y` over the pairs `(x, y)`."""
         taken = self.take(pairs[:, 1])
         return Tally.of(pairs[taken.rows, 0], taken.columns, taken.counts)
@@ -155,7 +155,7 @@ class Tally:
         """The rows that have an entry."""
         return self.rows[run_starts(self.rows)]
 
-    def rows_unlike(self, other: "Tally") -> np.ndarray:
+    def rows_unlike(self, other: Tally) -> np.ndarray:
         """The rows in which the two differ, some of them several times."""
         if isinstance(self, _Table) or isinstance(other, _Table):
             return (self - other).occupied()
@@ -164,7 +164,7 @@ class Tally:
         a, b = self.only(is_as_long), other.only(is_as_long)  # Their entries now stand side by side.
         return np.concatenate([np.flatnonzero(~is_as_long), a.rows[(a.columns != b.columns) | (a.counts != b.counts)]])
 
-    def at(self, cells: "Tally") -> np.ndarray:
+    def at(self, cells: Tally) -> np.ndarray:
         """The counts in the cells of another tally."""
         if len(self) * 2 >= len(cells):
             return self.between(cells.rows, cells.columns, cells.columns)

@@ -12,7 +12,7 @@ _this_thread = threading.local()
 T = TypeVar("T")
 
 
-def in_threads(function: Callable[[Any], T], tasks: Sequence[Any]) -> Iterator[T]:
+def in_threads[T](function: Callable[[Any], T], tasks: Sequence[Any]) -> Iterator[T]:
     """`map` over all cores. Tasks that have not begun are dropped if the caller stops early."""
     if len(tasks) == 1 or COUNT == 1 or hasattr(_this_thread, "is_worker"):
         return map(function, tasks)

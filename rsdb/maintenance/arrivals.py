@@ -31,7 +31,7 @@ class Events(NamedTuple):
     places: np.ndarray
     signs: np.ndarray
 
-    def take(self, chosen: np.ndarray | slice) -> "Events":
+    def take(self, chosen: np.ndarray | slice) -> Events:
         return Events(*(field[chosen] for field in self))
 
 

@@ -76,7 +76,7 @@ class EngineTriggers:
         session = link.triggers.session
         try:
             *leading, last = parse(session, sql)
-        except (Error, ValueError):  # No statement, or one that the dialect will rewrite or DuckDB refuse.
+        except Error, ValueError:  # No statement, or one that the dialect will rewrite or DuckDB refuse.
             return sql, parameters
         with session.turn():
             for statement in leading:

@@ -16,7 +16,7 @@ class Counts:
     members: Tally
     cones: tuple[Tally, ...]
 
-    def take(self, rows: np.ndarray) -> "Counts":
+    def take(self, rows: np.ndarray) -> Counts:
         return Counts(self.members.take(rows), tuple(cone.take(rows) for cone in self.cones))
 
     def pairs(self, height: int) -> int:
@@ -51,7 +51,7 @@ class Step:
                 touched[after.rows_unlike(before)] = True
         return touched
 
-    def with_new_in_order(self, new: np.ndarray) -> "Step":
+    def with_new_in_order(self, new: np.ndarray) -> Step:
         """The same step with its new granules in the order of those rows, and their ids still ascending."""
         if (np.diff(new) > 0).all():
             return self

@@ -39,7 +39,7 @@ class Setback(NamedTuple):
 
 
 class Triggers:
-    def __init__(self, session: Session, leader: "Triggers | None" = None) -> None:
+    def __init__(self, session: Session, leader: Triggers | None = None) -> None:
         """On an engine's connection, the `leader` is the database's own: it has the listeners, and reads for them."""
         self.session = session
         self.listeners: dict[str, list[Listener]] = leader.listeners if leader else defaultdict(list)

@@ -27,7 +27,7 @@ T = TypeVar("T")
 _ROWS_IN_A_CHUNK = duckdb.__standard_vector_size__
 
 
-def write(triggers: Triggers, model: str, work: Callable[["Writer"], T]) -> T:
+def write[T](triggers: Triggers, model: str, work: Callable[[Writer], T]) -> T:
     """One write to a model's table, in a transaction. It may be run again, but reads what it is given only once."""
     given: list[Any] = []
     return triggers.write(lambda: work(Writer(triggers, model, given)))

@@ -48,7 +48,7 @@ class Deciding(Upkeep):
             f"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)"
         )
 
-    def explain(self, key_or_row: Any, min_neighbors: int = 10, **reading: Any) -> "Explanation":
+    def explain(self, key_or_row: Any, min_neighbors: int = 10, **reading: Any) -> Explanation:
         """What `decide` says of one row, or of the object with that key, and the neighbours and counts behind it."""
         from rsdb.decisions import explanation
 
@@ -102,9 +102,7 @@ class Deciding(Upkeep):
         table = self._session.as_relation(tried.table(picked))
         return table.project("* REPLACE (current::BOOLEAN AS current, picked::BOOLEAN AS picked)")
 
-    def _evidence(
-        self, rows: Any, min_neighbors: int, **reading: Any
-    ) -> tuple[Store, candidates.Candidates, "Evidence"]:
+    def _evidence(self, rows: Any, min_neighbors: int, **reading: Any) -> tuple[Store, candidates.Candidates, Evidence]:
         from rsdb.decisions import evidence
 
         min_neighbors = whole(min_neighbors, "min_neighbors", 0)

@@ -95,7 +95,7 @@ class Reducing(Handle):
             building.build(store, self._table(store), definition)
         return type(self)(self._triggers, name)
 
-    def _request(self, measure: str, loss: Number, include: Names) -> "Request":
+    def _request(self, measure: str, loss: Number, include: Names) -> Request:
         from rsdb.reducts.goal import Goal
         from rsdb.reducts.request import Request
 

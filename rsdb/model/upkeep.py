@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Upkeep(Handle):
-    def status(self) -> "Status":
+    def status(self) -> Status:
         """What the model is, whether it is fresh, and what may be wrong with it. Nothing is caught up or written."""
         from rsdb.status import survey
 

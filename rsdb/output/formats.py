@@ -180,7 +180,9 @@ class Parquet(Format):
     def write(self, relation: duckdb.DuckDBPyRelation) -> None:
         values = [Sql(f"CAST({c} AS VARCHAR)") if kind in _NOT_IN_PARQUET else c for c, kind in _columns(relation)]
         reader = _reader(relation, values, 6 * _BATCH)
-        schema = self._open(pa.schema(map(pa.Field.with_name, reader.schema, _distinct(relation.columns))))
+        schema = self._open(
+            pa.schema(map(pa.Field.with_name, reader.schema, _distinct(relation.columns), strict=False))
+        )
         for batch in reader:
             self.writer.write_batch(batch.rename_columns(schema.names).cast(schema))
 

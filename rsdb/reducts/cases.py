@@ -23,10 +23,10 @@ class Cases:
     def __len__(self) -> int:
         return len(self.places)
 
-    def where(self, kept: np.ndarray) -> "Cases":
+    def where(self, kept: np.ndarray) -> Cases:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
-    def take(self, rows: np.ndarray) -> "Cases":
+    def take(self, rows: np.ndarray) -> Cases:
         return Cases(self.columns.take(rows, axis=1), self.granules[rows], self.places[rows], self.weights[rows])
 
 

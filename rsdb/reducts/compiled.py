@@ -38,7 +38,7 @@ class Leaves(NamedTuple):
     low: np.ndarray  # The box around each leaf, which is unbounded where it holds a NaN.
     high: np.ndarray
 
-    def mirrored(self) -> "Leaves":
+    def mirrored(self) -> Leaves:
         return self._replace(points=-self.points, low=-self.high, high=-self.low)
 
 

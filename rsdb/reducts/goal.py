@@ -18,7 +18,7 @@ class Goal:
     include: tuple[int, ...]  # In column order.
 
     @classmethod
-    def of(cls, definition: Definition, measure: str, loss: Any, include: Iterable[str] | None = ()) -> "Goal":
+    def of(cls, definition: Definition, measure: str, loss: Any, include: Iterable[str] | None = ()) -> Goal:
         choice(measure, "measure", *MEASURES)
         if not 0 <= (share := exact(loss, "loss")) <= 1:
             raise Error(f"loss is {loss}, which is no share. Choose 0 <= loss <= 1, such as 0.02 for 2%.")
@@ -26,7 +26,7 @@ class Goal:
         return cls(measure, share, tuple(sorted({_index(definition, name) for name in names if name is not None})))
 
     @classmethod
-    def from_json(cls, definition: Definition, saved: dict[str, Any]) -> "Goal":
+    def from_json(cls, definition: Definition, saved: dict[str, Any]) -> Goal:
         if gone := sorted(set(saved["include"]) - set(names_of(definition))):
             raise Error(
                 f'Model "{definition.name}" tracks a reduct that must include {listed(gone)}, which would no longer '

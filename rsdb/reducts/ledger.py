@@ -1,5 +1,6 @@
 """What is stored of a tracked reduct: the attributes, what they lose, and under dependency each case's counts."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,12 +25,12 @@ class Balance(NamedTuple):
     lost: np.ndarray  # Under the reduct, then under it without each attribute that may go.
 
     @classmethod
-    def of(cls, judge: Judge, counts: np.ndarray, cases: Cases) -> "Balance":
+    def of(cls, judge: Judge, counts: np.ndarray, cases: Cases) -> Balance:
         """From counts under `Tracked.probes`."""
         references, subsets = np.split(counts, [len(judge.references)])
         return cls(judge.held(references, cases), judge.lost(subsets, cases, judge.stakes(references, cases)))
 
-    def plus(self, other: "Balance", sign: int = 1) -> "Balance":
+    def plus(self, other: Balance, sign: int = 1) -> Balance:
         return Balance(self.held + sign * other.held, self.lost + sign * other.lost)
 
 
@@ -39,7 +40,7 @@ class Tracked:
     subset: list[int]
 
     @classmethod
-    def of(cls, store: Store) -> "Tracked":
+    def of(cls, store: Store) -> Tracked:
         """After a change of relation, an attribute may be gone: two columns can become one fuzzy attribute."""
         saved, index = store.totals.reduct, {name: i for i, name in enumerate(names_of(store.definition))}
         assert saved
@@ -77,7 +78,7 @@ def write_names(store: Store, names: list[str]) -> None:
 
 
 def counts_table(cases: Cases, classes: Classes, counts: np.ndarray) -> pa.Table:
-    blobs = arrow.from_matrix(counts.reshape(np.prod(counts.shape[:-1]), len(cases)).T)
+    blobs = arrow.from_matrix(counts.reshape(math.prod(counts.shape[:-1]), len(cases)).T)
     return arrow.table(granule=cases.granules, code=classes.code_at[cases.places], counts=blobs)
 
 

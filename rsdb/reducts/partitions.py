@@ -25,17 +25,17 @@ class Partition(NamedTuple):
     span: int
 
     @classmethod
-    def by(cls, codes: np.ndarray) -> "Partition":
+    def by(cls, codes: np.ndarray) -> Partition:
         return cls(codes, int(codes.max()) + 1)
 
-    def meet(self, other: "Partition") -> "Partition":
+    def meet(self, other: Partition) -> Partition:
         """The blocks on which both agree."""
         a, b = self.within(_WIDEST), other.within(_WIDEST)
         blocks = a.blocks * b.span
         blocks += b.blocks
         return Partition(blocks, a.span * b.span)
 
-    def within(self, span: int) -> "Partition":
+    def within(self, span: int) -> Partition:
         """With its blocks numbered anew, if they run past `span`."""
         if self.span <= span:
             return self

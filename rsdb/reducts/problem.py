@@ -30,7 +30,7 @@ class Problem:
         self.judge, self.counter = MEASURES[goal.measure](definition, classes), Counter(definition)
 
     @classmethod
-    def read(cls, store: Store, goal: Goal) -> "Problem":
+    def read(cls, store: Store, goal: Goal) -> Problem:
         classes, everything = Classes(store.definition, store.totals.classes), granules.read_all(store)
         members, cones = granules.read_counts(store, everything, classes)
         members = members.where(members.columns > 0)

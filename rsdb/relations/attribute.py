@@ -27,7 +27,7 @@ class Attribute:
     descending: bool = False
     """Whether less is better."""
 
-    parts: tuple["Attribute", ...] = ()
+    parts: tuple[Attribute, ...] = ()
     """The membership and non-membership columns of an intuitionistic fuzzy attribute."""
 
     @property

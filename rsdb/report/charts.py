@@ -34,7 +34,7 @@ _STYLE = {
 P = ParamSpec("P")
 
 
-def chart(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
+def chart[**P](draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
     """Draw in the report's own style, whatever the user's settings for matplotlib, and leave those alone."""
 
     @wraps(draw)

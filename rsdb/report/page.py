@@ -22,7 +22,7 @@ _WORK_TO_GROUP_A_VALUE = 100
 _FEWEST_TRIED, _MOST_TRIED = 1_000, 20_000
 
 
-def page(model: "Model", store: Store) -> str:
+def page(model: Model, store: Store) -> str:
     definition, classes = store.definition, facts.summaries(store)
     labelled = sum(entry.members for entry in store.totals.classes)
     charted = facts.largest(classes, CHARTED_CLASSES, definition) if store.totals.objects else []
@@ -45,7 +45,7 @@ def page(model: "Model", store: Store) -> str:
     )
 
 
-def _reduct(model: "Model", store: Store) -> dict[str, Any]:
+def _reduct(model: Model, store: Store) -> dict[str, Any]:
     """The tracked reduct, which costs nothing; or a search, if that is short."""
     if store.totals.reduct:
         rows = store.session.rows("tables/select", columns=Sql("rank, attribute"), source=store.view("reduct"))
@@ -56,7 +56,7 @@ def _reduct(model: "Model", store: Store) -> dict[str, Any]:
     return {"names": model.reduct() if is_short else None, "is_tracked": False}
 
 
-def _tuning(model: "Model", store: Store, labelled: int) -> dict[str, Any]:
+def _tuning(model: Model, store: Store, labelled: int) -> dict[str, Any]:
     affordable = TUNING_WORK // (store.totals.granules * len(store.definition.attributes))
     tried = min(max(round(affordable, -3), _FEWEST_TRIED), _MOST_TRIED, labelled)
     settings = _records(model.tune(sample=tried))

@@ -30,7 +30,7 @@ class File:
     encoding: str | None
 
     @classmethod
-    def at(cls, path: str | os.PathLike[str], encoding: str | None) -> "File":
+    def at(cls, path: str | os.PathLike[str], encoding: str | None) -> File:
         path = os.fspath(path)
         name = "standard input" if path == "-" else f'"{path}"'
         return cls(os.path.expanduser(path), name, Path(path.lower().removesuffix(".gz")).suffix, encoding)

@@ -123,7 +123,7 @@ def as_values(column: Any) -> Values:
             return [None if plain(label) is None else str(label) for label in column]
         try:
             column = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column, from_pandas=True)
-        except (pa.ArrowException, TypeError):
+        except pa.ArrowException, TypeError:
             return list(column)
     if pa.types.is_dictionary(column.type):
         kind = _usable(column.type.value_type)

@@ -103,7 +103,7 @@ class Notation:
             return None
         try:
             return datetime.strptime(text, self.options.date_format).isoformat()
-        except (ValueError, re.error):
+        except ValueError, re.error:
             return None
 
 

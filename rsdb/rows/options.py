@@ -50,7 +50,7 @@ class ReadOptions:
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
-            except (LookupError, TypeError):
+            except LookupError, TypeError:
                 raise Error(f'There is no encoding "{self.encoding}". Try cp1252, gbk or utf-16.') from None
 
     def refuse_layout(self, source: str, *but: str) -> None:

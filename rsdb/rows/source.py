@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 
@@ -13,7 +13,7 @@ from rsdb.escaping import printable
 from rsdb.rows.notation import Notation
 
 # Few values stay in Python, which spares a small command the import of Arrow's kernels.
-Values: TypeAlias = Sequence[Any] | pa.Array
+type Values = Sequence[Any] | pa.Array
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class _Cover:
         """Turns go as seats do under D'Hondt's method, so that a small class gets its first rules early."""
         return bits.count(self.goals) / (self.turns + 1) if self.misses < _PATIENCE else 0
 
-    def implies(self, other: "_Cover") -> bool:
+    def implies(self, other: _Cover) -> bool:
         """Whether a rule for this target is one for the other too, as `>=3` is for `>=2`."""
         return other.target.first <= self.target.first and self.target.last <= other.target.last
 

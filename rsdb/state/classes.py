@@ -24,7 +24,7 @@ class Classes:
         self.place_of_code[self.code_at] = np.arange(len(self.code_at))
 
     @classmethod
-    def of(cls, store: Store, arriving: Iterable[str] = ()) -> "Classes":
+    def of(cls, store: Store, arriving: Iterable[str] = ()) -> Classes:
         """The model's classes, and any that are about to appear."""
         definition, entries = store.definition, store.totals.classes
         known = {entry.text: entry for entry in entries}
@@ -51,7 +51,7 @@ class Classes:
         always = _permanent(self.definition)
         return {place: c.text for place, c in enumerate(self.entries, 1) if c.members or c.text in always}
 
-    def changed_by(self, members: np.ndarray) -> "Classes":
+    def changed_by(self, members: np.ndarray) -> Classes:
         """With `members[place]` more members in each class."""
         entries = [c._replace(members=c.members + int(n)) for c, n in zip(self.entries, members[1:], strict=True)]
         return Classes(self.definition, entries)

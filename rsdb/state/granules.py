@@ -36,23 +36,23 @@ class Granules:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __add__(self, other: "Granules") -> "Granules":
+    def __add__(self, other: Granules) -> Granules:
         if len(self) == 0 or len(other) == 0:
             return self if len(self) else other
         return Granules(*(np.concatenate(pair) for pair in zip(self._fields, other._fields, strict=True)))
 
-    def take(self, rows: np.ndarray | slice) -> "Granules":
+    def take(self, rows: np.ndarray | slice) -> Granules:
         if isinstance(rows, slice):
             return Granules(*(field[rows] for field in self._fields))
         if len(rows) == len(self) and (rows == np.arange(len(rows))).all():
             return self
         return Granules(*(field.take(rows, axis=0) for field in self._fields))
 
-    def find(self, others: "Granules") -> np.ndarray:
+    def find(self, others: Granules) -> np.ndarray:
         """The row of each of the others' points among these, or -1."""
         return grouping.locate(self.points, self.digests, others.points, others.digests)
 
-    def including(self, others: "Granules") -> tuple["Granules", np.ndarray]:
+    def including(self, others: Granules) -> tuple[Granules, np.ndarray]:
         """These followed by the others that are new, and the row of each of the others in that."""
         rows = self.find(others)
         new = np.flatnonzero(rows < 0)
@@ -116,8 +116,9 @@ def read_near(store: Store, others: Granules, times: float = 1) -> Granules:
         return read_all(store)
     corners = points[:, : space.indexed]
     apart = len(points) <= min(_MOST_BOXES, 2 + store.totals.granules // _GRANULES_PER_BOX)
-    hulls = zip(corners, corners, strict=True) if apart else [(corners.min(axis=0), corners.max(axis=0))]
-    return _read(store, joined((f"({_box(store, *hull, times)})" for hull in hulls), " OR "))
+    lows, highs = (corners, corners) if apart else (corners.min(axis=0)[None], corners.max(axis=0)[None])
+    boxes = (f"({_box(store, low, high, times)})" for low, high in zip(lows, highs, strict=True))
+    return _read(store, joined(boxes, " OR "))
 
 
 def write(store: Store, granules: Granules) -> None:

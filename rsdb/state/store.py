@@ -31,7 +31,7 @@ class Totals:
     reduct: dict[str, Any] | None = None  # The tracked reduct, if there is one: its goal, and what it loses.
 
     @classmethod
-    def from_json(cls, text: str) -> "Totals":
+    def from_json(cls, text: str) -> Totals:
         saved = json.loads(text)
         return cls(**saved | {"classes": [Class(*entry) for entry in saved["classes"]]})
 

@@ -37,7 +37,7 @@ def writes(step: str) -> bool:
     return _template(step).template.startswith(_WRITING)
 
 
-def unseen(method: Callable[..., T], *arguments: Any) -> T:
+def unseen[T](method: Callable[..., T], *arguments: Any) -> T:
     """Call DuckDB from a scope with no variables, since it takes an unknown table for one of its caller's."""
     return _in_empty_scope(partial(method, *arguments))
 

@@ -27,7 +27,7 @@ Callback = Callable[[], object]
 @dataclass
 class _Line:
     connection: duckdb.DuckDBPyConnection
-    transaction: "Transaction | None" = None
+    transaction: Transaction | None = None
     is_in_snapshot: bool = False
     depth: int = 0
     due: deque[Callback] = field(default_factory=deque)
@@ -116,7 +116,7 @@ class Turns(ABC):
             raise errors[0]
 
 
-def taking_turns(cls: type[T]) -> type[T]:
+def taking_turns[T](cls: type[T]) -> type[T]:
     """Make each public method of a class that has a `_session` one turn, inherited methods included."""
 
     def in_turn(method: Callable[..., Any]) -> Callable[..., Any]:
