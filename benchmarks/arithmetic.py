@@ -7,10 +7,11 @@ import harness
 import numba
 import numpy as np
 
-from rsdb.kernels import search, threads
-from rsdb.kernels.job import Cloud
-from rsdb.kernels.lanes import STRIP_BYTES, bits, load_strip
+from rsdb.kernels import radius as search
+from rsdb.kernels import threads
+from rsdb.kernels.point_set import PointSet
 from rsdb.kernels.rule import Rule, or_zero
+from rsdb.kernels.simd import STRIP_BYTES, bits, load_strip
 from rsdb.kernels.tally import Tally
 from rsdb.relations.neighborhood import squared
 
@@ -29,7 +30,7 @@ def in_registers(values, steps):
 
 def kernel_rate(rule, points):
     """Between two clouds, since within one each pair would be compared only once."""
-    targets, sources = map(Cloud, points)
+    targets, sources = map(PointSet, points)
     weights = Tally.of(np.arange(POINTS), np.ones(POINTS, int))
     return POINTS**2 * ATTRIBUTES / harness.timed(lambda: search.search(rule, targets, sources, weights))
 

@@ -17,7 +17,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 
 import rsdb
-from rsdb.definition.radius import pick_radius
+from rsdb.settings.radius import pick_radius
 
 THRESHOLDS = rsdb.Thresholds(0.8, 0.2)
 OBJECTS, ROWS = 100_000, 10_000

@@ -48,7 +48,7 @@ _ROUNDS = 3  # The median leaves out the first, which loads the kernels for the 
 
 def features(relation, flags, size):
     """Name, then the Python call, the SQL and the command. In turn, they leave the table the rows that it had."""
-    cls = ">=1" if relation.cones == 2 else "1"
+    cls = ">=1" if relation.targets.is_ordered else "1"
     ninth, top = f"id > {size - size // 9}", f"id = {size}"
     keys = range(size - size // 9 + 1, size + 1)
     return [

@@ -12,9 +12,10 @@ from typing import Any
 
 import duckdb
 
-from rsdb import output, rows
-from rsdb.storage import tables
-from rsdb.storage.session import Session
+from rsdb import io
+from rsdb.db import tables
+from rsdb.db.session import Session
+from rsdb.io import write
 
 ROWS = 1_000_000
 REPEATS = 3
@@ -44,7 +45,7 @@ def load(path: Path, by_rsdb: bool) -> tuple[float, float]:
             if by_rsdb:
                 session = Session(connection)
                 with session.transaction():
-                    rows.load(session, "t", path)
+                    io.load(session, "t", path)
             else:
                 connection.execute("CREATE TABLE t AS FROM read_csv(?, sample_size = -1)", [str(path)])
 
@@ -79,15 +80,15 @@ def compare_loads(folder: Path, size: int) -> None:
 
 def compare_streams(session: Session, table: tables.Table, path: Path) -> None:
     connection, copy = session.connection, path.with_stem("copy")
-    ours = best(lambda: sum(map(len, rows.batches(path, table, size=100_000, wait=1))))
+    ours = best(lambda: sum(map(len, io.batches(path, table, size=100_000, wait=1))))
     peer = best(lambda: connection.sql(f"FROM '{path}'").to_arrow_table())
     report(f"stream {path.suffix} in batches of 100,000", ours, peer)
-    ours = best(lambda: output.write(session, connection.table("t"), output=copy))
+    ours = best(lambda: write.write(session, connection.table("t"), output=copy))
     report(f"write {path.suffix}", ours, best(lambda: connection.execute(f"COPY t TO '{copy}'")))
 
 
 def time_check(session: Session, table: tables.Table, task: str, given: object) -> None:
-    seconds = best(lambda: rows.conform(session, given, table, required=()), 50)
+    seconds = best(lambda: io.conform(session, given, table, required=()), 50)
     print(f"{task:<36} rsdb {seconds * 1000:9.2f} ms")
 
 

@@ -5,8 +5,8 @@ import io
 import re
 
 import rsdb
-from rsdb.definition import types
-from rsdb.rows.files import File
+from rsdb.io.files import File
+from rsdb.settings import types
 
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")  # What CSV output puts before text that a spreadsheet would run.
 

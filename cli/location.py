@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 import rsdb
+from rsdb.db.session import TIMEOUT
 from rsdb.errors import ReadOnlyError
-from rsdb.storage.session import TIMEOUT
 
 from . import interrupts
 from .options import flag

@@ -12,10 +12,10 @@ import duckdb
 import typer
 
 import rsdb
-from rsdb.storage.quoting import joined, name
+from rsdb.db.sql_text import joined, name
 
 if TYPE_CHECKING:
-    from rsdb.output import Writer
+    from rsdb.io.write import Writer
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
 AnyModel = Annotated[str | None, typer.Argument(metavar="MODEL", help="A model's name. By default, every model.")]
@@ -54,7 +54,7 @@ _FILE = "Reading the file"
 
 @dataclass(frozen=True)
 class Reading:
-    """The fields of `rsdb.rows.ReadOptions`. `--format` is the output's, so the input's is `--input-format`."""
+    """The fields of `rsdb.io.ReadOptions`. `--format` is the output's, so the input's is `--input-format`."""
 
     input_format: Annotated[
         Literal["csv", "json", "jsonl", "parquet", "xlsx", "arff", "keel"] | None,
@@ -113,13 +113,14 @@ class Output:
 
     def write_text(self, db: rsdb.Database, text: object) -> None:
         """Write lines that are no table."""
-        from rsdb.output import formats, opened
+        from rsdb.io import output_formats
+        from rsdb.io.write import opened
 
         with opened(db._session, self.output) as destination:
-            destination.write(formats.harmless(f"{text}\n", destination))
+            destination.write(output_formats.harmless(f"{text}\n", destination))
 
     def writer(self, db: rsdb.Database) -> Writer:
         """Open it before a write to the database, so that a bad destination is refused first."""
-        from rsdb.output import Writer
+        from rsdb.io.write import Writer
 
         return Writer(db._session, self.format, self.output)

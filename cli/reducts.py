@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import typer
 
-from rsdb.storage import arrow
+from rsdb.db import arrow
 
 from .base import command, counted, tell
 from .location import Location

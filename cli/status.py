@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import pyarrow as pa
 import typer
 
+from rsdb.db.sql_text import literal
 from rsdb.resources import ROOT
-from rsdb.storage.quoting import literal
 
 from .base import command, tell
 from .location import Location
 from .options import AnyModel, ModelName, Output
 
 if TYPE_CHECKING:
-    from rsdb.status import Status
+    from rsdb.report.status import Status
 
 Report = Literal["class-overview", "most-uncertain", "conflicting-neighbors"]
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rsdb
-from rsdb.rows import ReadOptions, batches
+from rsdb.io import ReadOptions, batches
 
 from . import interrupts
 from .base import command, counted, tell
@@ -18,7 +18,7 @@ from .location import Location
 from .options import ModelName, Output, Reading
 
 if TYPE_CHECKING:
-    from rsdb.output import Writer
+    from rsdb.io.write import Writer
 
 _IDLE_SECONDS = 0.1
 

@@ -7,9 +7,9 @@ import duckdb
 import typer
 
 import rsdb
-from rsdb.maintenance.effects import may_write
+from rsdb.db.sql_text import name
 from rsdb.progress import progress
-from rsdb.storage.quoting import name
+from rsdb.triggers.statement_analysis import may_write
 
 from .base import command, counted, tell
 from .keys import read_keys, standard_input
@@ -71,9 +71,9 @@ def delete(
     with database.writing() as db:
         target = db.model(model)
         if where:
-            store = target._stored()
-            matches = db.sql(f"FROM {store.source}").set_alias(store.definition.table).filter(where)
-            tell_change(target.delete(matches.project(name(store.definition.key.name))))
+            state = target._stored()
+            matches = db.sql(f"FROM {state.source}").set_alias(state.definition.table).filter(where)
+            tell_change(target.delete(matches.project(name(state.definition.key.name))))
         else:
             tell_change(target.delete(read_keys(target, keys or [])))
 

@@ -7,8 +7,8 @@ from rsdb.errors import Error, VerificationError
 from rsdb.model import Model
 from rsdb.relations import Dominance, Equivalence, Neighborhood, Tolerance
 from rsdb.resources import ROOT
-from rsdb.thresholds import Thresholds
-from rsdb.window import Window
+from rsdb.settings.thresholds import Thresholds
+from rsdb.settings.window import Window
 
 if str(ROOT) not in __path__:  # Run from a checkout, where rsdb.cli lies beside the package.
     __path__.append(str(ROOT))

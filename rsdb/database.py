@@ -7,19 +7,20 @@ from typing import Any, Self
 
 import duckdb
 
-from rsdb import rows as reader
+from rsdb import io as reader
 from rsdb.change import Change
-from rsdb.definition import fitting
+from rsdb.db import opening, tables
+from rsdb.db.locking import taking_turns
+from rsdb.db.session import TIMEOUT, Session
 from rsdb.errors import Error, ReadOnlyError, UnfitError
 from rsdb.kernels.cluster import connected
-from rsdb.maintenance import building, statements
-from rsdb.maintenance.freshness import Glance
-from rsdb.maintenance.triggers import Triggers
+from rsdb.maintenance import building
 from rsdb.model import Model
-from rsdb.state import catalog, naming, schema
-from rsdb.storage import opening, tables
-from rsdb.storage.session import TIMEOUT, Session
-from rsdb.storage.turns import taking_turns
+from rsdb.settings import create
+from rsdb.state import catalog, migrate, naming
+from rsdb.triggers import raw_sql
+from rsdb.triggers.freshness import FreshnessCheck
+from rsdb.triggers.maintainer import Triggers
 
 
 def connect(
@@ -36,9 +37,9 @@ def connect(
         workers = None if cluster is None else closing.enter_context(connected(cluster))
         is_engine = type(database).__module__.startswith("sqlalchemy.") and hasattr(database, "raw_connection")
         if is_engine:
-            from rsdb.maintenance import engines
+            from rsdb.triggers import sqlalchemy_events
 
-            connection = closing.enter_context(engines.own_connection(database))
+            connection = closing.enter_context(sqlalchemy_events.own_connection(database))
         elif isinstance(database, duckdb.DuckDBPyConnection):
             connection = database
         elif isinstance(database, str | os.PathLike):
@@ -49,10 +50,10 @@ def connect(
         session.read_only |= read_only
         session.cluster = workers
         closing.callback(session.close)
-        schema.check_format(session)
+        migrate.check_format(session)
         triggers = Triggers(session)
         if is_engine and not read_only:
-            closing.callback(engines.EngineTriggers(database, triggers).remove)
+            closing.callback(sqlalchemy_events.EngineTriggers(database, triggers).remove)
         return Database(triggers, closing.pop_all())
 
 
@@ -88,16 +89,16 @@ class Database:
         The options are `name`, `key`, `attributes`, `exclude`, `nominal`, `numeric`, `scale`, `ranges`,
         `relation`, `thresholds`, `class_thresholds`, `window`, `max_stored_pairs` and `keep_changes`.
         """
-        session, settings = self._session, fitting.Options.of(decision, options)
+        session, settings = self._session, create.Options.of(decision, options)
         session.require_writable()
         with session.transaction():
             watched = tables.require(session, table)
-            definition = fitting.define(session, watched, settings)
-            store = catalog.add(session, definition)
+            definition = create.define(session, watched, settings)
+            state = catalog.add(session, definition)
             if settings.class_thresholds is not None:
-                definition = naming.with_class_thresholds(store, definition, settings.class_thresholds)
-            building.build(store, watched, definition)
-            if watched.is_view and not Glance(store).is_fresh:
+                definition = naming.with_class_thresholds(state, definition, settings.class_thresholds)
+            building.build(state, watched, definition)
+            if watched.is_view and not FreshnessCheck(state).is_fresh:
                 raise Error(
                     f'The view "{watched.name}" gave other rows when it was read again, so no model could stay '
                     "current with it.\nTake random() and the like out of it, or copy it into a table."
@@ -110,26 +111,26 @@ class Database:
 
     def models(self) -> list[str]:
         """The models' names, sorted."""
-        return sorted(store.definition.name for store in catalog.stores(self._session))
+        return sorted(state.definition.name for state in catalog.states(self._session))
 
     def drop_model(self, name: str) -> None:
         """Remove a model and its views. Its table stays."""
 
         def work() -> None:
-            store = catalog.find(self._session, name)
-            catalog.remove(store)
-            self._session.after_commit(self._triggers.forgetting(store.definition.name))
+            state = catalog.find(self._session, name)
+            catalog.remove(state)
+            self._session.after_commit(self._triggers.forgetting(state.definition.name))
 
         self._session.require_writable()
         self._session.atomically(work)
 
     def execute(self, sql: str, parameters: Any = None) -> list[tuple[Any, ...]]:
         """Run any SQL, and return the rows of its last statement, to which `parameters` also go."""
-        return statements.run_script(self._triggers, sql, parameters) or []
+        return raw_sql.run_script(self._triggers, sql, parameters) or []
 
     def sql(self, query: str) -> duckdb.DuckDBPyRelation:
         """Like `execute`, but the result is a relation; `None` if the last statement has no result."""
-        return statements.run_script(self._triggers, query, lazily=True)
+        return raw_sql.run_script(self._triggers, query, lazily=True)
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:
@@ -141,11 +142,11 @@ class Database:
 
     def refresh(self, model: str | None = None) -> list[Change]:
         """Apply other clients' writes, to one model or to all. A model that cannot take them raises, last."""
-        stores = catalog.stores(self._session)
+        states = catalog.states(self._session)
         changes, errors = [], []
-        for store in stores if model is None else [catalog.pick(stores, model)]:
+        for state in states if model is None else [catalog.pick(states, model)]:
             try:
-                changes.append(self._triggers.catch_up(store))
+                changes.append(self._triggers.catch_up(state))
             except (UnfitError, ReadOnlyError) as error:
                 errors.append(error)
         if errors:
@@ -155,5 +156,5 @@ class Database:
 
     def migrate(self) -> str:
         """Install or upgrade the schema `_rsdb`, and return its format version. Connecting upgrades too."""
-        schema.upgrade(self._session)
-        return schema.FORMAT
+        migrate.upgrade(self._session)
+        return migrate.FORMAT

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from rsdb.decimals import whole
-from rsdb.storage import arrow
+from rsdb.arguments import whole
+from rsdb.db import arrow
 
 _HOUSING = {"rent": (0.45, 0.5), "mortgage": (0.40, -0.1), "own": (0.15, -0.7)}  # Each one's share, and its risk.
 _PURPOSE = {"car": (0.35, -0.3), "home": (0.25, -0.2), "debt": (0.40, 0.5)}

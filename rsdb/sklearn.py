@@ -9,8 +9,8 @@ import numpy as np
 import rsdb
 from rsdb.decisions import verdicts
 from rsdb.errors import listed
+from rsdb.io.memory import as_values
 from rsdb.relations import Relation
-from rsdb.rows.memory import as_values
 from rsdb.state.classes import Classes
 
 try:
@@ -115,11 +115,11 @@ class ThreeWayClassifier(ClassifierMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         fitted, y = self._fit(X, y, class_thresholds=self.class_thresholds)
         self.classes_, first, members = np.unique(y, return_index=True, return_counts=True)
-        store = fitted.model._stored()
-        examples = store.session.rows("decisions/classes_of", objects=store.table("objects"), keys=first.tolist())
-        classes = Classes.of(store)
+        state = fitted.model._stored()
+        examples = state.session.rows("decisions/classes_of", objects=state.table("objects"), keys=first.tolist())
+        classes = Classes.of(state)
         self._index_at = np.zeros(len(classes.code_at), int)  # By a class's place: its index in `classes_`.
-        self._index_at[classes.place_of_code[[code for (code,) in examples]]] = np.arange(len(first))
+        self._index_at[classes.index_of_code[[code for (code,) in examples]]] = np.arange(len(first))
         self._fitted, self.class_prior_ = fitted, members / len(y)
         return self
 
@@ -160,8 +160,8 @@ class ThreeWayClassifier(ClassifierMixin, _Estimator):
         return self.model_._evidence(dict(zip(self._fitted.names, columns, strict=True)), self.min_neighbors)
 
     def _verdicts(self, X: Any) -> verdicts.Verdicts:
-        store, given, evidence = self._evidence(X)
-        return verdicts.judge(store.definition, Classes.of(store).present, evidence).take(given.rows)
+        state, given, evidence = self._evidence(X)
+        return verdicts.judge(state.definition, Classes.of(state).present, evidence).take(given.rows)
 
 
 class ReductSelector(SelectorMixin, _Estimator):

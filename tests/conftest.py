@@ -8,7 +8,7 @@ import pytest
 from commands import make_loans
 
 import rsdb
-from rsdb.kernels import search
+from rsdb.kernels import radius as search
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -2,9 +2,9 @@
 
 import duckdb
 
-from rsdb import rows
-from rsdb.storage import tables
-from rsdb.storage.session import Session
+from rsdb import io
+from rsdb.db import tables
+from rsdb.db.session import Session
 
 
 class Scratch:
@@ -22,7 +22,7 @@ class Scratch:
 
     def load(self, given, key=None, **options):
         with self.session.transaction():
-            rows.load(self.session, "t", given, key, rows.ReadOptions(**options))
+            io.load(self.session, "t", given, key, io.ReadOptions(**options))
         return self.rows()
 
     def create(self, columns):
@@ -31,7 +31,7 @@ class Scratch:
 
     def conform(self, given, required=(), wanted=None, check_spelling=None, **options):
         checks = {"required": required, "wanted": wanted, "check_spelling": check_spelling}
-        return rows.conform(self.session, given, self.table, options=rows.ReadOptions(**options), **checks)
+        return io.conform(self.session, given, self.table, options=io.ReadOptions(**options), **checks)
 
     def insert(self, given, **options):
         self.session.run("load/insert", table=self.table.sql, rows=self.conform(given, **options))

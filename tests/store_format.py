@@ -11,7 +11,7 @@ import duckdb
 import jobs
 
 import rsdb
-from rsdb.state import schema
+from rsdb.state import migrate
 
 FOLDER = Path(__file__).with_name("formats")
 
@@ -30,4 +30,4 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "stored.duckdb"))
-        (FOLDER / f"{schema.FORMAT}.duckdb.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+        (FOLDER / f"{migrate.FORMAT}.duckdb.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))

@@ -12,7 +12,7 @@ from reference import Reference
 from worlds import as_dict
 
 import rsdb
-from rsdb.storage.quoting import name
+from rsdb.db.sql_text import name
 
 RELATIONS = [rsdb.Neighborhood(0.3), rsdb.Tolerance(0.3), rsdb.Equivalence(), rsdb.Dominance()]
 every_relation = pytest.mark.parametrize("relation", RELATIONS, ids=lambda relation: type(relation).__name__)

@@ -5,8 +5,7 @@ A later revision that changes a layout must also convert the tables `m<id>_<part
 
 from alembic import op
 
-from rsdb.storage.quoting import name
-from rsdb.storage.steps import render
+from rsdb.db.sql_text import name, render
 
 revision = "0001"
 down_revision = None

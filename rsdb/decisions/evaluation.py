@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
 from rsdb.decisions.trials import Trials
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.thresholds import Thresholds
+from rsdb.settings.thresholds import Thresholds
+from rsdb.state.model_state import ModelState
 
 _Z = 1.959963984540054  # The normal quantile of a two-sided 95% interval.
 
@@ -47,9 +47,9 @@ class Outcomes(NamedTuple):
         return np.append(each, np.nan if np.isnan(each).all() else np.nanmean(each))
 
 
-def evaluate(store: Store, min_neighbors: int) -> pa.Table:
+def evaluate(state: ModelState, min_neighbors: int) -> pa.Table:
     """A row for each class, and a last one for all."""
-    definition, trials = store.definition, Trials(store, min_neighbors)
+    definition, trials = state.definition, Trials(state, min_neighbors)
     (found,) = trials.evidence([trials.stored_cones])
     outcomes = Outcomes.of(trials, trials.decisions(definition, found))
     majority = Outcomes.of(trials, np.full(len(trials.truth), trials.members.argmax()))

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.definition.space import Space
-from rsdb.kernels.job import Cloud
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
-from rsdb.kernels.search import search
+from rsdb.kernels.point_set import PointSet
+from rsdb.kernels.radius import search
 from rsdb.kernels.tally import Tally
 from rsdb.relations import Neighborhood
 from rsdb.relations.base import TIE_RULE
+from rsdb.settings.points import Space
 from rsdb.state import granules
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
-from rsdb.state.store import Store
+from rsdb.state.model_state import ModelState
 
 _FEW_ROWS = 16  # These mostly need only the granules that DuckDB's indexes find near them,
 _FIRST_REACH = 3  # within so many times the radius.
@@ -35,8 +35,8 @@ class Labelled:
     """Their stored neighbours by class, themselves included."""
 
     @classmethod
-    def among(cls, store: Store, some: Granules) -> Labelled:
-        members, cones = granules.read_counts(store, some, Classes.of(store))
+    def among(cls, state: ModelState, some: Granules) -> Labelled:
+        members, cones = granules.read_counts(state, some, Classes.of(state))
         rows, members = members.where(members.columns > 0).compact()
         if len(rows) < len(some):
             some, cones = some.take(rows), tuple(cone.take(rows) for cone in cones)
@@ -76,7 +76,10 @@ def neighbors(space: Space, points: np.ndarray, labelled: Labelled) -> list[Tall
         found = labelled.granules.find(distinct)[rows]
         return [labelled.members.take(found[found >= 0]).spread(np.flatnonzero(found >= 0))]
     rule, (targets, sources) = space.rule, comparable(space, points, labelled.points)
-    cones = ((Cloud(rule.place(side, cone)) for side in (targets, sources)) for cone in range(space.relation.cones))
+    cones = (
+        (PointSet(rule.transform(side, cone)) for side in (targets, sources))
+        for cone in range(space.relation.targets.cones)
+    )
     return [search(rule, xs, ys, labelled.members).sums for xs, ys in cones]
 
 
@@ -86,28 +89,28 @@ def comparable(space: Space, targets: np.ndarray, sources: np.ndarray) -> Sequen
     return np.split(space.comparable(np.concatenate([targets, sources])), [len(targets)])
 
 
-def gather(store: Store, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled]:
+def gather(state: ModelState, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled]:
     """The evidence for new points, and at least the granules that it comes from."""
-    space = store.definition.space
+    space = state.definition.space
     if min_neighbors == 0 or not space.relation.measures_distance:
-        labelled = Labelled.among(store, granules.read_near(store, rows))
+        labelled = Labelled.among(state, granules.read_near(state, rows))
         return Evidence.plain(neighbors(space, rows.points, labelled), len(rows)), labelled
     reach = _radius(space) * _FIRST_REACH
     if space.indexed and len(rows) <= _FEW_ROWS and _bars_mismatches(space, reach):
-        labelled = Labelled.among(store, granules.read_near(store, rows, _FIRST_REACH))
-        found = _among(store, rows.points, labelled, min_neighbors)
+        labelled = Labelled.among(state, granules.read_near(state, rows, _FIRST_REACH))
+        found = _among(state, rows.points, labelled, min_neighbors)
         inside = Request(0, labelled.members, radii=[reach / TIE_RULE])
         within = survey(nearness(space), rows.points, labelled.points, inside).rings[0].totals(len(rows))
         is_settled = (within >= min_neighbors) | (~found.widened & (found.cones[0].totals(len(rows)) >= min_neighbors))
         if is_settled.all() and not found.stranded.any():  # Else the objects outside the boxes have a say.
             return found, labelled
-    labelled = Labelled.among(store, granules.read_all(store))
-    return _among(store, rows.points, labelled, min_neighbors), labelled
+    labelled = Labelled.among(state, granules.read_all(state))
+    return _among(state, rows.points, labelled, min_neighbors), labelled
 
 
-def _among(store: Store, points: np.ndarray, labelled: Labelled, min_neighbors: int) -> Evidence:
-    space = store.definition.space
-    if _is_one_pass(store):
+def _among(state: ModelState, points: np.ndarray, labelled: Labelled, min_neighbors: int) -> Evidence:
+    space = state.definition.space
+    if _is_one_pass(state):
         request = _nearest(labelled, min_neighbors)._replace(radii=[_radius(space)])
         own, beyond = survey(nearness(space), points, labelled.points, request).rings
         wide = own + beyond
@@ -156,9 +159,9 @@ def _bars_mismatches(space: Space, distance: float) -> bool:
     return distance < 1 or (space.relation.missing_matches_all and not space.nominal.any())
 
 
-def _is_one_pass(store: Store) -> bool:
+def _is_one_pass(state: ModelState) -> bool:
     """Whether the neighbours are just the objects within the radius by `nearness`, and few enough to measure."""
-    space, totals = store.definition.space, store.totals
+    space, totals = state.definition.space, state.totals
     if not isinstance(space.relation, Neighborhood) or totals.pairs * totals.granules > _CROWDED * totals.objects**2:
         return False
     return _radius(space) > 1e-150 and _bars_mismatches(space, _radius(space))  # Smaller squares underflow.

@@ -7,19 +7,19 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
+from rsdb.db import arrow
+from rsdb.db.sql_text import Sql
 from rsdb.decisions import evidence, verdicts
 from rsdb.decisions.evidence import Labelled
-from rsdb.definition.space import Space
 from rsdb.errors import listed
 from rsdb.escaping import printable
-from rsdb.kernels import blocks
+from rsdb.kernels.radius.in_numpy import related_pairs
+from rsdb.settings.points import Space
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
+from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions
 from rsdb.state.results import regions_table
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.storage.quoting import Sql
 
 _SIDES = ("", "above", "below", "both")  # By the cones that an object is in, as bits.
 _SHOWN_NEIGHBORS, _SHOWN_ATTRIBUTES, _SHOWN_CLASSES = 12, 4, 12
@@ -73,10 +73,10 @@ class Explanation:
         return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 
-def explain(store: Store, row: Granules, min_neighbors: int, is_labelled: bool) -> Explanation:
-    definition, classes, session = store.definition, Classes.of(store), store.session
+def explain(state: ModelState, row: Granules, min_neighbors: int, is_labelled: bool) -> Explanation:
+    definition, classes, session = state.definition, Classes.of(state), state.session
     space, first = definition.space, np.zeros(1, np.int64)
-    found, labelled = evidence.gather(store, row, min_neighbors)
+    found, labelled = evidence.gather(state, row, min_neighbors)
     keys = pa.chunked_array([arrow.from_numpy(first)])
     verdict = verdicts.judge(definition, classes.present, found, is_labelled).table(keys, classes.present)
     _, decision, probability, size, reason, widened = verdict.to_pylist()[0].values()
@@ -92,10 +92,10 @@ def explain(store: Store, row: Granules, min_neighbors: int, is_labelled: bool) 
     strange = evidence.unseen(space, row.points, labelled)[0] & found.stranded[0]
     neighbors = session.arrow(
         "decisions/neighbors",
-        objects=store.table("objects"),
+        objects=state.table("objects"),
         near=_near(space, row.points, labelled, size if widened else None),
         classes=arrow.table(code=classes.code_at[1:], name=arrow.from_texts([c.text for c in classes.entries])),
-        measure=Sql("side" if space.relation.cones == 2 else "distance"),
+        measure=Sql("side" if space.relation.targets.is_ordered else "distance"),
         attributes=[attribute.name for attribute in space.attributes],
     )
     return Explanation(
@@ -116,8 +116,10 @@ def _near(space: Space, point: np.ndarray, labelled: Labelled, nearest: int | No
     gaps, distances = _gaps(space, target, sources)
     sides = np.zeros(len(sources), np.int64)
     if nearest is None:
-        for cone in range(space.relation.cones):
-            for pairs in blocks.related(space.rule, space.rule.place(target, cone), space.rule.place(sources, cone)):
+        for cone in range(space.relation.targets.cones):
+            for pairs in related_pairs(
+                space.rule, space.rule.transform(target, cone), space.rule.transform(sources, cone)
+            ):
                 sides[pairs[:, 1]] |= 1 << cone
     else:
         order = np.argsort(distances)
@@ -140,7 +142,7 @@ def _gaps(space: Space, target: np.ndarray, sources: np.ndarray) -> tuple[np.nda
     metric = evidence.nearness(space)
     if not space.relation.measures_distance:
         metric = metric._replace(nominal=np.ones(len(space.attributes), bool))
-    x, ys, caps = metric.place(target, sources)
+    x, ys, caps = metric.transform(target, sources)
     gaps = metric.gaps(x, ys.T, caps)[:, 0]
     one_is_missing = (np.isinf(sources) != np.isinf(target)).T
     return np.maximum(gaps[: sources.shape[1]], one_is_missing), metric.lengths(gaps)

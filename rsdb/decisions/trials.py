@@ -8,13 +8,13 @@ import numpy as np
 
 from rsdb.decisions import evidence, verdicts
 from rsdb.decisions.evidence import Evidence, Labelled
-from rsdb.definition.definition import Definition
 from rsdb.errors import Error
 from rsdb.kernels.tally import Tally
+from rsdb.settings.definition import Definition
+from rsdb.settings.thresholds import Thresholds
 from rsdb.state import granules
 from rsdb.state.classes import Classes
-from rsdb.state.store import Store
-from rsdb.thresholds import Thresholds
+from rsdb.state.model_state import ModelState
 
 _SEED = 0
 _ANY_SUPPORT = Thresholds(alpha=1e-10)  # Below one object's share of any neighbourhood.
@@ -23,13 +23,13 @@ _ANY_SUPPORT = Thresholds(alpha=1e-10)  # Below one object's share of any neighb
 class Trials:
     """Objects of one granule and one class fare alike, so they make one trial, which stands for their `number`."""
 
-    def __init__(self, store: Store, min_neighbors: int, sample: int | None = None) -> None:
-        self.space, self.classes = store.definition.space, Classes.of(store).present
+    def __init__(self, state: ModelState, min_neighbors: int, sample: int | None = None) -> None:
+        self.space, self.classes = state.definition.space, Classes.of(state).present
         self.min_neighbors = min_neighbors if self.space.relation.measures_distance else 0
-        self.labelled = Labelled.among(store, granules.read_all(store))
+        self.labelled = Labelled.among(state, granules.read_all(state))
         chosen = members = self.labelled.members
         if len(members) == 0:
-            raise Error(f'Model "{store.definition.name}" has no labelled object to be tried on. Label some first.')
+            raise Error(f'Model "{state.definition.name}" has no labelled object to be tried on. Label some first.')
         self.members = np.bincount(members.columns, members.counts, max(self.classes) + 1).astype(np.int64)
         if sample is not None and sample < self.members.sum():
             objects = np.random.default_rng(_SEED).choice(self.members.sum(), sample, replace=False)

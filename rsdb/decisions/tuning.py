@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
 from rsdb.decisions.evaluation import Outcomes, numbers, rate
 from rsdb.decisions.trials import Trials
-from rsdb.definition.definition import Definition
-from rsdb.definition.fitting import instance
-from rsdb.definition.radius import least_radius, radii_with
 from rsdb.errors import Error
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
 from rsdb.kernels.tally import Tally
 from rsdb.relations import Tolerance
 from rsdb.relations.base import TIE_RULE, checked_radius
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.thresholds import Thresholds
+from rsdb.settings.create import instance
+from rsdb.settings.definition import Definition
+from rsdb.settings.radius import least_radius, radii_with
+from rsdb.settings.thresholds import Thresholds
+from rsdb.state.model_state import ModelState
 
 NEIGHBORS = (2, 5, 10, 20, 50, 100)  # What the median object has, at the radii that are tried.
 ALPHAS = (50, 60, 70, 75, 80, 85, 90, 95, 99, 100)
@@ -76,7 +76,7 @@ class Tuning:
 
 
 def tune(
-    store: Store,
+    state: ModelState,
     min_neighbors: int,
     sample: int | None,
     radii: Iterable[float] | None,
@@ -86,7 +86,7 @@ def tune(
     for setting, given in {"radii": radii, "thresholds": thresholds}.items():
         if isinstance(given, str) or not isinstance(given, Iterable | None):
             raise Error(f"{setting} is {given!r}. Give a list of those to try.")
-    current, trials = store.definition, Trials(store, min_neighbors, sample)
+    current, trials = state.definition, Trials(state, min_neighbors, sample)
     labellings, radii = _labellings(current, thresholds), _radii(current, trials, radii)
     if (count := len(labellings) * max(len(radii), 1)) > MOST_SETTINGS:
         raise Error(f"That makes {count:,} settings, and the most is {MOST_SETTINGS:,}. Try fewer radii or thresholds.")

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
 from rsdb.decisions.evidence import Evidence
-from rsdb.definition.definition import Definition
 from rsdb.kernels.tally import LAST_COLUMN, Tally, run_starts
+from rsdb.settings.definition import Definition
 from rsdb.state.regions import POS, Regions, as_seen, every
-from rsdb.storage import arrow
 
 REASONS = ("decided", "conflict", "no_evidence")
 DECIDED, CONFLICT, NO_EVIDENCE = range(3)
@@ -78,8 +78,10 @@ def _by_unions(regions: Regions, classes: dict[int, str], labelled: bool) -> tup
         rows = np.arange(start, min(start + step, regions.height))
         region = regions.at(*every(rows, np.arange(len(regions.targets)))).region
         accepted = (as_seen(region, labelled) == POS).reshape(len(rows), -1)
-        lowest = np.where(accepted & (regions.cone == 0), regions.place, 0).max(axis=1, initial=places[0])
-        highest = np.where(accepted & (regions.cone == 1), regions.place, LAST_COLUMN).min(axis=1, initial=places[-1])
+        lowest = np.where(accepted & (regions.cone == 0), regions.class_index, 0).max(axis=1, initial=places[0])
+        highest = np.where(accepted & (regions.cone == 1), regions.class_index, LAST_COLUMN).min(
+            axis=1, initial=places[-1]
+        )
         each, candidate = every(rows, places)
         agreeing = above.between(each, candidate, LAST_COLUMN - 1) + below.between(each, 1, candidate)
         agreeing = agreeing.reshape(len(rows), -1)

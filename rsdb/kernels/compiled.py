@@ -7,7 +7,7 @@ import numpy as np
 
 from rsdb.kernels import screen, threads
 from rsdb.kernels.compiler import ready
-from rsdb.kernels.job import NO_PAIRS, Cloud, Job, Shelf, ranked
+from rsdb.kernels.point_set import NO_PAIRS, Job, PairBuffer, PointSet, ranked
 from rsdb.kernels.tally import EMPTY, FEW_COLUMNS, Tally
 from rsdb.kernels.traversal import Converse, arrange, traversal
 from rsdb.kernels.tree import LEAF, Tree
@@ -29,19 +29,21 @@ def count(job: Job) -> tuple[Tally, Tally]:
         return _mirrored(job), EMPTY
     if fits(job.back):
         return _Pass(job).run()
-    sources, targets = (each if job.rule.is_symmetric else Cloud(-each.points) for each in (job.targets, job.sources))
-    converse = Job(job.rule, targets, sources, job.back, EMPTY, Shelf(0))
+    sources, targets = (
+        each if job.rule.is_symmetric else PointSet(-each.points) for each in (job.targets, job.sources)
+    )
+    converse = Job(job.rule, targets, sources, job.back, EMPTY, PairBuffer(0))
     return _Pass(job._replace(back=EMPTY)).run()[0], _Pass(converse).run()[0]
 
 
 def _mirrored(job: Job) -> Tally:
     points = len(job.targets)
-    half = Shelf((job.shelf.room - points) // 2)
-    sums = Tally.sum(_Pass(job._replace(back=job.weights, shelf=half), is_mirror=True).run())
+    half = PairBuffer((job.pair_buffer.room - points) // 2)
+    sums = Tally.sum(_Pass(job._replace(back=job.weights, pair_buffer=half), is_mirror=True).run())
     if (pairs := half.pairs()) is None:
-        job.shelf.add(None)
+        job.pair_buffer.add(None)
     else:
-        job.shelf.add(np.concatenate([pairs, pairs[:, ::-1], np.arange(points).repeat(2).reshape(-1, 2)]))
+        job.pair_buffer.add(np.concatenate([pairs, pairs[:, ::-1], np.arange(points).repeat(2).reshape(-1, 2)]))
     return sums
 
 
@@ -75,7 +77,7 @@ class _Pass:
         with progress("Counting neighbours", len(tasks)) as advance:
             for part, pairs in threads.in_threads(self._count, tasks):
                 parts.append(part)
-                self.job.shelf.add(pairs)
+                self.job.pair_buffer.add(pairs)
                 advance(1)
         if columns <= FEW_COLUMNS:
             return Tally.dense(np.concatenate(parts).take(self.places, axis=0)), self._converse()
@@ -83,11 +85,11 @@ class _Pass:
 
     def _count(self, leaves: range) -> tuple[np.ndarray | Tally, np.ndarray | None]:
         """The sums of some leaves, and their pairs while there is room."""
-        shelf, given = self.job.shelf, (self.targets, leaves.start, *self.constants)
+        pair_buffer, given = self.job.pair_buffer, (self.targets, leaves.start, *self.constants)
         sums = np.zeros((len(leaves), self.columns, LEAF), np.int32)
-        pairs = np.empty((max(min(_PAIRS_PER_TASK, shelf.room), 0), 2), np.int64)
+        pairs = np.empty((max(min(_PAIRS_PER_TASK, pair_buffer.room), 0), 2), np.int64)
         found = self.traverse(*given, self.by_thread[threading.get_ident()], sums, pairs)
-        if len(pairs) < found <= shelf.room:
+        if len(pairs) < found <= pair_buffer.room:
             pairs = np.empty((found, 2), np.int64)
             self.traverse(*given, self.one_way, np.zeros_like(sums), pairs)
         table = sums.transpose(0, 2, 1).reshape(-1, self.columns)
@@ -108,7 +110,7 @@ def _trees(job: Job) -> tuple[Tree, Tree]:
     targets, sources = job.targets, job.sources
     if job.rule.is_ordinal and targets.points.dtype != np.float32:
         sides = [targets.points] if targets is sources else [targets.points, sources.points]
-        clouds = list(map(Cloud, np.split(ranked(np.concatenate(sides)), [len(targets)])[: len(sides)]))
+        clouds = list(map(PointSet, np.split(ranked(np.concatenate(sides)), [len(targets)])[: len(sides)]))
         targets, sources = clouds[0], clouds[-1]
     return targets.tree, sources.tree
 

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from rsdb.kernels.lanes import WIDTH, broadcast
+from rsdb.kernels.simd import WIDTH, broadcast
 from rsdb.kernels.tree import Tree
 
 FEWEST_ATTRIBUTES = 6

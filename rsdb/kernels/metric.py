@@ -21,7 +21,7 @@ class Metric(NamedTuple):
     spared: int = 0
     horizon: float = np.inf
 
-    def place(self, targets: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def transform(self, targets: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Both sets of points, and the caps under which each gap is just `min(abs(y - x), cap)`."""
         nominal, sides = self.nominal, [targets, sources]
         if any(np.isinf(side).any() for side in sides):

@@ -32,7 +32,7 @@ class Rule(NamedTuple):
     is_symmetric: bool = True
     """Whether a gap's sign never matters, which lets each pair be compared only once."""
 
-    def place(self, points: np.ndarray, cone: int = 0) -> np.ndarray:
+    def transform(self, points: np.ndarray, cone: int = 0) -> np.ndarray:
         """Points as the rule compares them. Cone 1 mirrors them, which swaps the roles of x and y."""
         stretched = points if (self.stretch == 1).all() else points * self.stretch
         return -stretched if cone else stretched

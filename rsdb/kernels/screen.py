@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from rsdb.kernels.compiler import kernel, ready
-from rsdb.kernels.lanes import WIDTH, broadcast, least, load, store, zeros
+from rsdb.kernels.simd import WIDTH, broadcast, least, load, store, zeros
 from rsdb.kernels.tree import Tree, new_blocks
 
 GROUP = 4  # Targets that share each load of the sources.

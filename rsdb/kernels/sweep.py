@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.lanes import WIDTH, bits, count_bits, larger, least, lesser, load, lowest_bit, zeros
 from rsdb.kernels.marks import MOST_COUNTED, matching
 from rsdb.kernels.screen import GROUP, Screen, loose_limit, passing
+from rsdb.kernels.simd import WIDTH, bits, count_bits, larger, least, lesser, load, lowest_bit, zeros
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.traversal import first_lanes
 from rsdb.kernels.tree import LEAF, Tree

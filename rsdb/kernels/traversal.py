@@ -7,7 +7,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.lanes import (
+from rsdb.kernels.rule import Penalty, or_zero
+from rsdb.kernels.screen import GROUP, Screen, loose_limit, passing, tight_limit
+from rsdb.kernels.simd import (
     WIDTH,
     add_where,
     bits,
@@ -18,8 +20,6 @@ from rsdb.kernels.lanes import (
     strip_width,
     zero_strip,
 )
-from rsdb.kernels.rule import Penalty, or_zero
-from rsdb.kernels.screen import GROUP, Screen, loose_limit, passing, tight_limit
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.tree import BRANCH, LEAF, Tree
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsdb.kernels.compiler import kernel, ready
-from rsdb.kernels.lanes import WIDTH
+from rsdb.kernels.simd import WIDTH
 
 LEAF = WIDTH
 BRANCH = WIDTH * WIDTH

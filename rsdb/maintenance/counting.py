@@ -6,39 +6,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.kernels.job import NO_PAIRS, Cloud, ranked
-from rsdb.kernels.search import FEWEST_FOR_KERNEL, search, search_all
+from rsdb.kernels.point_set import NO_PAIRS, PointSet, ranked
+from rsdb.kernels.radius import FEWEST_FOR_KERNEL, search, search_all
 from rsdb.kernels.tally import EMPTY, Tally, distinct_sorted
+from rsdb.maintenance.affected import within_reach
 from rsdb.maintenance.delta import Delta
-from rsdb.maintenance.reach import within_reach
 from rsdb.maintenance.step import Counts, Step
 from rsdb.state import granules
 from rsdb.state.granules import Granules
-from rsdb.state.store import Store
+from rsdb.state.model_state import ModelState
 
 
-def count(store: Store, delta: Delta) -> Step:
+def count(state: ModelState, delta: Delta) -> Step:
     (left_ids, left_places), (points, places) = delta.leaving, delta.entering
     arriving, group = granules.of_points(points)
-    everything, stored, rows, stored_pairs = within_reach(store, delta, distinct_sorted(left_ids), arriving)
+    everything, stored, rows, stored_pairs = within_reach(state, delta, distinct_sorted(left_ids), arriving)
     known = everything.take(slice(stored))
-    new_ids = store.totals.last_granule + 1 + np.arange(len(everything) - len(known))
+    new_ids = state.totals.last_granule + 1 + np.arange(len(everything) - len(known))
     everything = replace(everything, ids=np.concatenate([known.ids, new_ids]))
     leaving, entering = known.rows_of(left_ids), rows[group]
     signed = Tally.of(entering, places) - Tally.of(leaving, left_places)
-    before = Counts(*granules.read_counts(store, known, delta.classes_before))
+    before = Counts(*granules.read_counts(state, known, delta.classes_before))
     members = before.members + signed
 
     def step(cones: Iterable[Tally], new_pairs: np.ndarray | None = NO_PAIRS) -> Step:
         return Step(everything, len(known), leaving, entering, signed, before, Counts(members, tuple(cones)), new_pairs)
 
-    if store.definition.relation.partitions:
+    if state.definition.relation.partitions:
         return step([members])
     if stored_pairs is not None:
         changes = (signed.across(known.rows_of(pairs.ravel()).reshape(-1, 2)) for pairs in stored_pairs)
         alive = members.totals(len(known)) > 0
         return step((cone + change).only(alive) for cone, change in zip(before.cones, changes, strict=True))
-    searched = _Search(store, everything, len(known), signed, members)
+    searched = _Search(state, everything, len(known), signed, members)
     cones, new_pairs, order = searched.recount() if searched.is_recount_cheaper else searched.update(before.cones)
     # Near granules are stored together, which keeps DuckDB's min-max indexes sharp.
     return step(cones, new_pairs).with_new_in_order(order[order >= len(known)])
@@ -53,20 +53,20 @@ class _Searched(NamedTuple):
 class _Search:
     """Each pair is compared once, and counted both ways. The converse of one cone is the other, or itself."""
 
-    def __init__(self, store: Store, everything: Granules, stored: int, signed: Tally, members: Tally) -> None:
-        space, totals = store.definition.space, store.totals
+    def __init__(self, state: ModelState, everything: Granules, stored: int, signed: Tally, members: Tally) -> None:
+        space, totals = state.definition.space, state.totals
         self.rule, self.points = space.rule, space.comparable(everything.points)
         self.stored, self.signed, self.members = stored, signed, members
         self.alive, self.moved = members.occupied(), signed.occupied()
         if self.rule.is_ordinal and len(self.moved) >= FEWEST_FOR_KERNEL:
             self.points = ranked(self.points)
-        self.room = store.definition.max_stored_pairs + totals.pairs if totals.stores_memberships else 0
+        self.room = state.definition.max_stored_pairs + totals.pairs if totals.stores_memberships else 0
         # A recount compares each living granule with half of the others; an update, with those that moved.
         self.is_recount_cheaper = stored == totals.granules and len(self.alive) < 2 * len(self.moved)
 
     def recount(self) -> _Searched:
         alive = self.alive
-        cloud = Cloud(self.rule.place(self.points)).subset(alive)
+        cloud = PointSet(self.rule.transform(self.points)).subset(alive)
         cones, pairs = search_all(self.rule, cloud, self.members.take(alive), self.room)
         pairs = None if pairs is None else alive[pairs]
         if pairs is not None and self.stored:
@@ -81,7 +81,7 @@ class _Search:
         signed, back = self.signed.take(moved), self.members.take(alive) if is_new.any() else EMPTY
         found = []
         for cone in range(len(before)):
-            cloud = Cloud(self.rule.place(self.points, cone))
+            cloud = PointSet(self.rule.transform(self.points, cone))
             targets, sources = cloud.subset(alive), cloud.subset(moved)
             found.append(search(self.rule, targets, sources, signed, self.room if back else 0, back))
         cones = [

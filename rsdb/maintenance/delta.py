@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
 from rsdb.errors import UnfitError
-from rsdb.maintenance import detection, encoding, windows
+from rsdb.maintenance import encoding, row_images, windows
 from rsdb.state.classes import Classes
-from rsdb.state.store import Store
-from rsdb.storage import arrow
+from rsdb.state.model_state import ModelState
 
 ABSENT = -1  # In place of a row's hash, which is never negative.
 
@@ -50,29 +50,29 @@ class Delta:
         return self.new_points[chosen], self.new_places[chosen]
 
 
-def prepare(store: Store, changed: pa.Table) -> Delta:
+def prepare(state: ModelState, changed: pa.Table) -> Delta:
     """The delta for changed rows, as `detection` gives them. Raises if the model cannot take them."""
     enters = arrow.to_numpy(changed["new_hash"], ABSENT) != ABSENT
     frontier, evicted = None, np.empty(0, np.int64)
-    if store.definition.window:
-        check_positions(store, changed)
-        frontier = windows.frontier(store, changed)
+    if state.definition.window:
+        check_positions(state, changed)
+        frontier = windows.frontier(state, changed)
         evicted, below = frontier.evicted, frontier.ordinals[: frontier.floor]
         enters[below[below >= 0]] = False
         if len(returning := frontier.returning):
-            back = detection.by_keys(store, arrow.table(id=arrow.take(frontier.keys, returning)), all_rows=True)
+            back = row_images.by_keys(state, arrow.table(id=arrow.take(frontier.keys, returning)), all_rows=True)
             changed = pa.concat_tables([changed, back])
             enters = np.append(enters, arrow.to_numpy(back["new_hash"], ABSENT) != ABSENT)
 
-    refuse = encoding.refusal(store, changed["id"])
-    classes, new_places = encoding.classes(store, changed["new_class"], refuse)
+    refuse = encoding.refusal(state, changed["id"])
+    classes, new_places = encoding.classes(state, changed["new_class"], refuse)
     old_granules = arrow.to_numpy(changed["old_granule"])
-    old_places = classes.place_of_code[arrow.to_numpy(changed["old_class"])]
-    evicted_places = classes.place_of_code[frontier.codes[evicted]] if frontier else evicted
+    old_places = classes.index_of_code[arrow.to_numpy(changed["old_class"])]
+    evicted_places = classes.index_of_code[frontier.codes[evicted]] if frontier else evicted
     gained, lost = new_places[enters], np.concatenate([old_places[old_granules > 0], evicted_places])
     count = len(classes.code_at)
     after = classes.changed_by(np.bincount(gained, minlength=count) - np.bincount(lost, minlength=count))
-    encoding.check_class_count(store, len(after.present))
+    encoding.check_class_count(state, len(after.present))
     return Delta(
         keys=changed["id"],
         positions=changed["position"],
@@ -81,7 +81,7 @@ def prepare(store: Store, changed: pa.Table) -> Delta:
         old_granules=old_granules,
         old_places=old_places,
         enters=enters,
-        new_points=encoding.points(store, changed, refuse),
+        new_points=encoding.points(state, changed, refuse),
         new_places=new_places,
         evicted_keys=arrow.take(frontier.keys if frontier else changed["id"], evicted),
         evicted_granules=frontier.granules[evicted] if frontier else evicted,
@@ -92,9 +92,9 @@ def prepare(store: Store, changed: pa.Table) -> Delta:
     )
 
 
-def check_positions(store: Store, changed: pa.Table) -> None:
+def check_positions(state: ModelState, changed: pa.Table) -> None:
     if changed["position"].null_count > changed["new_hash"].null_count:
-        definition = store.definition
+        definition = state.definition
         assert definition.order and definition.window
         fault = "NULL or infinite" if definition.window.duration else "NULL"
         key = changed.filter(changed["new_hash"].is_valid())

@@ -6,17 +6,17 @@ from typing import NoReturn
 import numpy as np
 import pyarrow as pa
 
-from rsdb.decimals import as_number
-from rsdb.definition import types, values
-from rsdb.definition.space import Space
+from rsdb.arguments import as_number
+from rsdb.db import arrow
+from rsdb.db.sql_text import joined, literal, name
 from rsdb.errors import UnfitError
-from rsdb.maintenance import detection
+from rsdb.maintenance import row_images
 from rsdb.relations import Attribute
-from rsdb.state import words
+from rsdb.settings import types, values
+from rsdb.settings.points import Space
+from rsdb.state import dictionary
 from rsdb.state.classes import MOST_CLASSES, Classes
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.storage.quoting import joined, literal, name
+from rsdb.state.model_state import ModelState
 
 _FEW_TEXTS = 500
 _CELLS_AT_A_TIME = 1 << 21  # Memory costs most when it is first touched, so one block is used again.
@@ -29,9 +29,9 @@ class LongNumbers(Exception):
     """Some columns have outgrown doubles, and the model must be built again with them marked long."""
 
 
-def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> np.ndarray:
+def points(state: ModelState, read: pa.Table, refuse: Refuse, learn: bool = True) -> np.ndarray:
     """The points of rows that were read by `Space.columns_sql`. New words are stored only if `learn`."""
-    space, first = store.definition.space, read.schema.get_field_index("c0")
+    space, first = state.definition.space, read.schema.get_field_index("c0")
     result = np.empty((len(read), space.width))
     if first < 0:  # Rows that are gone have none.
         return result
@@ -40,7 +40,7 @@ def points(store: Store, read: pa.Table, refuse: Refuse, learn: bool = True) -> 
         _fill_numbers(result, space, columns, refuse, learn)
     if len(nominal := np.flatnonzero(space.nominal)) and len(read):
         distinct, indices = _factorize([columns[coordinate] for coordinate in nominal])
-        codes = np.append(words.codes(store, distinct, learn), space.missing)
+        codes = np.append(dictionary.codes(state, distinct, learn), space.missing)
         by_coordinate = indices.reshape(len(nominal), -1)
         _fill(result, nominal, lambda rows: codes[by_coordinate[:, rows].T])
     return result
@@ -74,17 +74,17 @@ def _fill(points: np.ndarray, coordinates: np.ndarray, block: Callable[[slice], 
         points[rows, which] = block(rows)
 
 
-def classes(store: Store, texts: pa.ChunkedArray, refuse: Refuse) -> tuple[Classes, np.ndarray]:
+def classes(state: ModelState, texts: pa.ChunkedArray, refuse: Refuse) -> tuple[Classes, np.ndarray]:
     """The model's classes with any new ones among the texts, and the place of each text's."""
     distinct, indices = _factorize([texts])
-    check_class_count(store, len(distinct))
+    check_class_count(state, len(distinct))
     arriving = distinct.to_pylist()
-    decision = store.definition.relation.arrange_decision(store.definition.decision)
+    decision = state.definition.relation.arrange_decision(state.definition.decision)
     for index, text in enumerate(arriving):
         if not _is_class(decision, text):
             refuse(int((indices == index).argmax()), decision)
-    known = Classes.of(store, arriving)
-    return known, np.array([*(known.place_of_text[text] for text in arriving), 0])[indices]
+    known = Classes.of(state, arriving)
+    return known, np.array([*(known.index_of_text[text] for text in arriving), 0])[indices]
 
 
 def _is_class(decision: Attribute, text: str) -> bool:
@@ -93,25 +93,25 @@ def _is_class(decision: Attribute, text: str) -> bool:
     return decision.nominal or not types.is_spelt(decision.type) or as_number(text) is not None
 
 
-def check_class_count(store: Store, count: int) -> None:
+def check_class_count(state: ModelState, count: int) -> None:
     if count > MOST_CLASSES:
         raise UnfitError(
-            f'The decision "{store.definition.decision.name}" would have {count:,} classes, and the most is '
+            f'The decision "{state.definition.decision.name}" would have {count:,} classes, and the most is '
             f"{MOST_CLASSES:,}. Is it continuous?\nIf so, cut it into a few classes first."
         )
 
 
-def refusal(store: Store, keys: pa.ChunkedArray) -> Refuse:
+def refusal(state: ModelState, keys: pa.ChunkedArray) -> Refuse:
     """The `Refuse` for rows that are in the model's table."""
-    definition = store.definition
+    definition = state.definition
 
     def refuse(row: int, attribute: Attribute) -> NoReturn:
         shown = joined(f"{name(column)}::VARCHAR" for column in (definition.key.name, *attribute.columns))
-        condition = detection.with_keys(definition)[0]
-        key, *found = store.session.rows(
+        condition = row_images.with_keys(definition)[0]
+        key, *found = state.session.rows(
             "detection/show_values",
             values=shown,
-            source=store.source,
+            source=state.source,
             condition=condition,
             keys=arrow.table(id=keys[row : row + 1]),
         )[0]

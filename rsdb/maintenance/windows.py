@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from rsdb.definition.definition import Definition
-from rsdb.maintenance import detection
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.storage.quoting import Sql, literal
+from rsdb.db import arrow
+from rsdb.db.sql_text import Sql, literal
+from rsdb.maintenance import row_images
+from rsdb.settings.definition import Definition
+from rsdb.state.model_state import ModelState
 
 _FEW_TO_SORT = 2_000
 
@@ -71,17 +71,17 @@ def duration_sql(definition: Definition) -> Sql:
     return Sql(f"{number}::HUGEINT" if is_unsigned and number.isdigit() else number)
 
 
-def retreats(store: Store, given: pa.Table) -> list[int]:
+def retreats(state: ModelState, given: pa.Table) -> list[int]:
     """Which of some new rows, arriving in turn, move the edge back. Months differ in length."""
-    definition, order = store.definition, store.definition.order
+    definition, order = state.definition, state.definition.order
     if not (definition.window and definition.window.duration and order and order.type.startswith("TIMESTAMP")):
         return []
     column = next((column for column in given.column_names if column.lower() == order.name.lower()), None)
     if column is None or len(given) == 0:
         return []
-    found = store.session.rows(
+    found = state.session.rows(
         "windows/retreats",
-        objects=store.table("objects"),
+        objects=state.table("objects"),
         given=arrow.table(ordinal=np.arange(len(given)), position=given[column]),
         duration=duration_sql(definition),
         position=definition.position_of(f"position::{order.type}"),
@@ -89,19 +89,19 @@ def retreats(store: Store, given: pa.Table) -> list[int]:
     return [ordinal for (ordinal,) in found]
 
 
-def frontier(store: Store, changed: pa.Table) -> Frontier:
-    if _are_new_and_in_order(store, changed):  # Then, if the first is the latest row yet, the others need no sort.
-        start = _frontier(store, changed, sorted_rows=1)
+def frontier(state: ModelState, changed: pa.Table) -> Frontier:
+    if _are_new_and_in_order(state, changed):  # Then, if the first is the latest row yet, the others need no sort.
+        start = _frontier(state, changed, sorted_rows=1)
         if start.ordinals[-1] == 0:
             later = np.arange(1, len(changed))
             granules, codes = (np.append(each, 0 * later) for each in (start.granules, start.codes))
             keys = pa.chunked_array([*start.keys.chunks, *changed["id"][1:].chunks])
             return Frontier(np.append(start.ordinals, later), keys, granules, codes, start.slots, None)
-    return _frontier(store, changed, len(changed))
+    return _frontier(state, changed, len(changed))
 
 
-def _are_new_and_in_order(store: Store, changed: pa.Table) -> bool:
-    window, positions = store.definition.window, changed["position"]
+def _are_new_and_in_order(state: ModelState, changed: pa.Table) -> bool:
+    window, positions = state.definition.window, changed["position"]
     if not (window and window.rows and len(changed) > _FEW_TO_SORT and changed["old_hash"].null_count == len(changed)):
         return False
     is_ordered = pa.types.is_integer(positions.type) or pa.types.is_timestamp(positions.type)
@@ -111,30 +111,30 @@ def _are_new_and_in_order(store: Store, changed: pa.Table) -> bool:
     return bool((numbers[:-1] < numbers[1:]).all())
 
 
-def _frontier(store: Store, changed: pa.Table, sorted_rows: int) -> Frontier:
-    definition = store.definition
+def _frontier(state: ModelState, changed: pa.Table, sorted_rows: int) -> Frontier:
+    definition = state.definition
     assert definition.window
     arrivals = len(changed) - changed["new_hash"].null_count
     departures = len(changed) - changed["old_granule"].null_count
     parts = {
-        "objects": store.table("objects"),
+        "objects": state.table("objects"),
         "changed": arrow.table(ordinal=np.arange(len(changed)), id=changed["id"], position=changed["position"])[
             :sorted_rows
         ],
         "all_unchanged": changed["old_hash"].null_count == len(changed),
         "key_type": definition.key_type,
-        "travel_type": detection.travel_type(definition),
+        "travel_type": row_images.travel_type(definition),
         "position_type": definition.position_type,
     }
     rows = definition.window.rows
     if rows is None:
-        found = store.session.arrow("windows/frontier_by_duration", duration=duration_sql(definition), **parts)
+        found = state.session.arrow("windows/frontier_by_duration", duration=duration_sql(definition), **parts)
     else:
-        staying = store.totals.objects - departures
+        staying = state.totals.objects - departures
         pushed = min(max(staying + arrivals - rows, 0), staying) if departures == 0 else arrivals
-        found = store.session.arrow("windows/frontier_by_rows", arrivals=pushed, departures=departures, **parts)
+        found = state.session.arrow("windows/frontier_by_rows", arrivals=pushed, departures=departures, **parts)
     granules = arrow.to_numpy(found["granule"])
-    safe = store.totals.objects - departures - np.count_nonzero(granules)
+    safe = state.totals.objects - departures - np.count_nonzero(granules)
     return Frontier(
         ordinals=arrow.to_numpy(found["ordinal"]),
         keys=found["id"],

@@ -1,12 +1,12 @@
 """A model: the rough sets of one table, kept current. Each file here holds one group of its calls."""
 
+from rsdb.db.locking import taking_turns
 from rsdb.model.deciding import Deciding
 from rsdb.model.presenting import Presenting
 from rsdb.model.reading import Reading
 from rsdb.model.reducing import Reducing
 from rsdb.model.upkeep import Upkeep
 from rsdb.model.writing import Writing
-from rsdb.storage.turns import taking_turns
 
 
 @taking_turns

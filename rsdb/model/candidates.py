@@ -5,16 +5,17 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import pyarrow as pa
 
-from rsdb import rows as reader
+from rsdb import io as reader
+from rsdb.db import arrow
+from rsdb.db.sql_text import Sql, joined, name
+from rsdb.db.tables import Table
 from rsdb.errors import Error
-from rsdb.maintenance import encoding, writes
+from rsdb.maintenance import encoding
 from rsdb.relations import Attribute
 from rsdb.state import granules
 from rsdb.state.granules import Granules
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.storage.quoting import Sql, joined, name
-from rsdb.storage.tables import Table
+from rsdb.state.model_state import ModelState
+from rsdb.triggers import api_writes
 
 
 class Candidates(NamedTuple):
@@ -24,9 +25,9 @@ class Candidates(NamedTuple):
     rows: np.ndarray  # The row of each key's point among the distinct ones.
 
 
-def read(store: Store, table: Table, rows: Any, options: reader.ReadOptions) -> Candidates:
+def read(state: ModelState, table: Table, rows: Any, options: reader.ReadOptions) -> Candidates:
     """A number may be one that its column could not hold, such as 2.5 for an integer, unless it is a code."""
-    definition, session = store.definition, store.session
+    definition, session = state.definition, state.session
     key, required = definition.key, [column.name for column in definition.columns]
     wanted, texts = [key.name, *required], {column.name: () for column in definition.columns if column.nominal}
     given = reader.conform(
@@ -34,7 +35,7 @@ def read(store: Store, table: Table, rows: Any, options: reader.ReadOptions) -> 
     )
     has_key = key.name in given.column_names
     loose = {f.name for f in given.schema if pa.types.is_float64(f.type) and table.column(f.name).type != "DOUBLE"}
-    if codes := sorted(loose & {key.name, *_compared_by_digits(store)}):
+    if codes := sorted(loose & {key.name, *_compared_by_digits(state)}):
         reader.conform(session, given.select(codes), table, required=codes)  # Raises, and names the value.
     loose -= set(codes)
     typed = joined(
@@ -50,29 +51,29 @@ def read(store: Store, table: Table, rows: Any, options: reader.ReadOptions) -> 
             attribute, [column[0].as_py() for column in shown.columns], f"row {row + 1:,} of the given rows"
         )
 
-    points = encoding.points(store, select(definition.space.columns_sql, given), refuse, learn=False)
+    points = encoding.points(state, select(definition.space.columns_sql, given), refuse, learn=False)
     keys = given[key.name] if has_key else pa.chunked_array([arrow.from_numpy(np.arange(1, len(given) + 1))])
     return Candidates(keys, key.type if has_key else "BIGINT", *granules.of_points(points))
 
 
-def find(store: Store, table: Table, key: Any) -> tuple[Granules, bool]:
+def find(state: ModelState, table: Table, key: Any) -> tuple[Granules, bool]:
     """The point of the object with that key, and whether the object is labelled."""
-    definition = store.definition
+    definition = state.definition
     try:
-        keys = writes.key_table(store, table, [key])
+        keys = api_writes.key_table(state, table, [key])
     except Error:  # Its advice is for a write.
         raise Error(
             f'{key!r} is no key of model "{definition.name}", whose {definition.key.name} is {definition.key.type}.\n'
             "Give an object's key, or one row; a file of one row goes as a Path (--row)."
         ) from None
-    parts = {"objects": store.table("objects"), "keys": keys, "key_type": definition.key_type}
-    for granule, is_labelled in store.session.rows("decisions/find_object", **parts):
-        return granules.read_by_id(store, np.array([granule])), is_labelled
+    parts = {"objects": state.table("objects"), "keys": keys, "key_type": definition.key_type}
+    for granule, is_labelled in state.session.rows("decisions/find_object", **parts):
+        return granules.read_by_id(state, np.array([granule])), is_labelled
     where = " in its window" if definition.window else ""
     raise Error(f'Model "{definition.name}" has no object with {definition.key.name} {key}{where}. Check the key.')
 
 
-def _compared_by_digits(store: Store) -> list[str]:
-    space = store.definition.space
+def _compared_by_digits(state: ModelState) -> list[str]:
+    space = state.definition.space
     limbs = np.bincount(space.owner)
     return [a.name for a, count in zip(space.attributes, limbs, strict=True) if a.nominal or a.ranks or count > 1]

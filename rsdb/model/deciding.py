@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from duckdb import DuckDBPyRelation
 
-from rsdb.decimals import exact, whole
+from rsdb.arguments import exact, whole
 from rsdb.errors import Error
+from rsdb.io import ReadOptions
 from rsdb.model import candidates
 from rsdb.model.upkeep import Upkeep
-from rsdb.rows import ReadOptions
+from rsdb.settings.thresholds import Thresholds
 from rsdb.state.classes import Classes
+from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions, every
 from rsdb.state.results import regions_table
-from rsdb.state.store import Store
-from rsdb.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from rsdb.decisions.evidence import Evidence
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 class Deciding(Upkeep):
     def predict(self, rows: Any, **reading: Any) -> DuckDBPyRelation:
         """The columns of `regions` for rows, as if they were unlabelled objects. Nothing is stored."""
-        store, given, found = self._evidence(rows, 0, **reading)
+        state, given, found = self._evidence(rows, 0, **reading)
         height, cones = len(given.rows), [cone.take(given.rows) for cone in found.cones]
-        regions = Regions(store.definition, Classes.of(store).present, cones, height)
+        regions = Regions(state.definition, Classes.of(state).present, cones, height)
         cells = every(np.arange(height), np.arange(len(regions.targets)))
         table = regions_table(given.keys, np.zeros(height, bool), regions, *cells)
         return self._session.as_relation(table).project(f"* REPLACE (id::{given.key_type} AS id)")
@@ -41,9 +41,9 @@ class Deciding(Upkeep):
         """
         from rsdb.decisions import verdicts
 
-        store, given, found = self._evidence(rows, min_neighbors, **reading)
-        classes = Classes.of(store).present
-        table = verdicts.judge(store.definition, classes, found).take(given.rows).table(given.keys, classes)
+        state, given, found = self._evidence(rows, min_neighbors, **reading)
+        classes = Classes.of(state).present
+        table = verdicts.judge(state.definition, classes, found).take(given.rows).table(given.keys, classes)
         return self._session.as_relation(table).project(
             f"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)"
         )
@@ -53,22 +53,22 @@ class Deciding(Upkeep):
         from rsdb.decisions import explanation
 
         min_neighbors = whole(min_neighbors, "min_neighbors", 0)
-        with self._snapshot() as store:
+        with self._snapshot() as state:
             if not _is_rows(key_or_row):
-                point, is_labelled = candidates.find(store, self._table(store), key_or_row)
-                return explanation.explain(store, point, min_neighbors, is_labelled)
-            given = candidates.read(store, self._table(store), key_or_row, ReadOptions(**reading))
+                point, is_labelled = candidates.find(state, self._table(state), key_or_row)
+                return explanation.explain(state, point, min_neighbors, is_labelled)
+            given = candidates.read(state, self._table(state), key_or_row, ReadOptions(**reading))
             if len(given.rows) != 1:
                 raise Error(f"explain takes one row, and was given {len(given.rows):,}. For many, use decide.")
-            return explanation.explain(store, given.distinct, min_neighbors, is_labelled=False)
+            return explanation.explain(state, given.distinct, min_neighbors, is_labelled=False)
 
     def evaluate(self, min_neighbors: int = 10) -> DuckDBPyRelation:
         """How `decide` fares on each labelled object when that is left out: a row for each class, then one for all."""
         from rsdb.decisions import evaluation
 
         min_neighbors = whole(min_neighbors, "min_neighbors", 0)
-        with self._snapshot() as store:
-            return self._session.as_relation(evaluation.evaluate(store, min_neighbors))
+        with self._snapshot() as state:
+            return self._session.as_relation(evaluation.evaluate(state, min_neighbors))
 
     def tune(
         self,
@@ -94,21 +94,23 @@ class Deciding(Upkeep):
             raise Error(f"max_error is {max_error}, which is no share. Choose one from 0 to 1, such as 0.05.")
         if apply and limit is None:
             raise Error("There is no setting to apply, because none was picked. Give max_error (--max-error) too.")
-        with self._snapshot() as store:
-            tried = tuning.tune(store, min_neighbors, sample, radii, thresholds)
+        with self._snapshot() as state:
+            tried = tuning.tune(state, min_neighbors, sample, radii, thresholds)
         picked = None if limit is None else tried.pick(limit)
         if picked and apply:
             self.configure(picked.definition.relation, picked.definition.thresholds, picked.definition.class_thresholds)
         table = self._session.as_relation(tried.table(picked))
         return table.project("* REPLACE (current::BOOLEAN AS current, picked::BOOLEAN AS picked)")
 
-    def _evidence(self, rows: Any, min_neighbors: int, **reading: Any) -> tuple[Store, candidates.Candidates, Evidence]:
+    def _evidence(
+        self, rows: Any, min_neighbors: int, **reading: Any
+    ) -> tuple[ModelState, candidates.Candidates, Evidence]:
         from rsdb.decisions import evidence
 
         min_neighbors = whole(min_neighbors, "min_neighbors", 0)
-        with self._snapshot() as store:
-            given = candidates.read(store, self._table(store), rows, ReadOptions(**reading))
-            return store, given, evidence.gather(store, given.distinct, min_neighbors)[0]
+        with self._snapshot() as state:
+            given = candidates.read(state, self._table(state), rows, ReadOptions(**reading))
+            return state, given, evidence.gather(state, given.distinct, min_neighbors)[0]
 
 
 def _is_rows(given: Any) -> bool:

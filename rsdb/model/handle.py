@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rsdb.definition import fitting
-from rsdb.maintenance.triggers import Triggers
+from rsdb.db import tables
 from rsdb.relations import Relation
+from rsdb.settings import create
+from rsdb.settings.thresholds import Thresholds
+from rsdb.settings.window import Window
 from rsdb.state import catalog
-from rsdb.state.store import Store
-from rsdb.storage import tables
-from rsdb.thresholds import Thresholds
-from rsdb.window import Window
+from rsdb.state.model_state import ModelState
+from rsdb.triggers.maintainer import Triggers
 
 
 class Handle:
@@ -43,19 +43,19 @@ class Handle:
         """Rises with each update that changes the model's objects or settings."""
         return self._fresh().version
 
-    def _stored(self) -> Store:
+    def _stored(self) -> ModelState:
         return catalog.find(self._session, self.name)
 
-    def _fresh(self) -> Store:
+    def _fresh(self) -> ModelState:
         return self._triggers.fresh(self.name)
 
     @contextmanager
-    def _snapshot(self) -> Iterator[Store]:
+    def _snapshot(self) -> Iterator[ModelState]:
         """The model, fresh, for several reads that must agree."""
         self._fresh()
         with self._session.snapshot():
             yield self._stored()
 
-    def _table(self, store: Store) -> tables.Table:
-        table = tables.describe(self._session, store.definition.schema, store.definition.table)
-        return table or fitting.table_gone(store.definition)
+    def _table(self, state: ModelState) -> tables.Table:
+        table = tables.describe(self._session, state.definition.schema, state.definition.table)
+        return table or create.table_gone(state.definition)

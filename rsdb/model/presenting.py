@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from duckdb import DuckDBPyRelation
 
-from rsdb.decimals import choice, whole
+from rsdb.arguments import choice, whole
 from rsdb.errors import Error, warn
 from rsdb.model.handle import Handle
 from rsdb.state import naming
@@ -64,8 +64,8 @@ class Presenting(Handle):
             raise Error("A possible rule decides nothing, so there is no CASE of them. See the table's column sql.")
         kinds = ["certain"] if format == "sql" else [kind] if kind else rules.KINDS
         bounds = whole(min_support, "min_support", 1), None if limit is None else whole(limit, "limit", 1)
-        with self._snapshot() as store:
-            found = rules.induce(store, None if cls is None else naming.target(store, cls), kinds, *bounds)
+        with self._snapshot() as state:
+            found = rules.induce(state, None if cls is None else naming.target(state, cls), kinds, *bounds)
         if format != "table":
             return rules.as_text(found) if format == "text" else rules.as_case(found)
         if found.was_cut:
@@ -74,7 +74,7 @@ class Presenting(Handle):
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page about the model. A file that exists is replaced whole, or not at all."""
-        from rsdb.output import opened
+        from rsdb.io.write import opened
         from rsdb.report.page import page
 
         if not isinstance(path, str | os.PathLike):
@@ -88,7 +88,7 @@ class Presenting(Handle):
         from rsdb.report import facts, render
 
         try:
-            with self._session.turn(), self._snapshot() as store:
-                return render("notebook", name=self.name, problem=None, **facts.card(store))
+            with self._session.turn(), self._snapshot() as state:
+                return render("notebook", name=self.name, problem=None, **facts.card(state))
         except Error as error:
             return render("notebook", name=self.name, problem=error)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from duckdb import DuckDBPyRelation
 
-from rsdb.decimals import Number, whole
+from rsdb.arguments import Number, whole
 from rsdb.maintenance import building
 from rsdb.model.handle import Handle
 from rsdb.state import catalog
@@ -59,8 +59,8 @@ class Reducing(Handle):
         from rsdb.reducts import tracking
 
         def work() -> None:
-            request.store = self._stored()
-            tracking.start(request.store, request.goal)
+            request.state = self._stored()
+            tracking.start(request.state, request.goal)
 
         request = self._request(measure, loss, include)
         if request.tracked is None:
@@ -89,15 +89,15 @@ class Reducing(Handle):
 
         self._session.require_writable()
         request = self._request(measure, loss, include)
-        definition = narrowed(request.store.definition, name, request.reduct(max_attributes))
+        definition = narrowed(request.state.definition, name, request.reduct(max_attributes))
         with self._session.transaction():
-            store = catalog.add(self._session, definition)
-            building.build(store, self._table(store), definition)
+            state = catalog.add(self._session, definition)
+            building.build(state, self._table(state), definition)
         return type(self)(self._triggers, name)
 
     def _request(self, measure: str, loss: Number, include: Names) -> Request:
         from rsdb.reducts.goal import Goal
         from rsdb.reducts.request import Request
 
-        store = self._fresh()
-        return Request(store, Goal.of(store.definition, measure, loss, include))
+        state = self._fresh()
+        return Request(state, Goal.of(state.definition, measure, loss, include))

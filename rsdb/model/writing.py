@@ -7,9 +7,9 @@ from duckdb import DuckDBPyRelation
 
 from rsdb.change import Change
 from rsdb.errors import Error
-from rsdb.maintenance import writes
+from rsdb.io import ReadOptions
 from rsdb.model.handle import Handle
-from rsdb.rows import ReadOptions
+from rsdb.triggers import api_writes
 
 T = TypeVar("T")
 
@@ -33,9 +33,9 @@ class Writing(Handle):
     def stream(self, rows: Any, **reading: Any) -> DuckDBPyRelation:
         """Insert rows in one commit, and return each one's regions as they stood right after it arrived."""
 
-        def stream(writer: writes.Writer) -> DuckDBPyRelation:
+        def stream(writer: api_writes.Writer) -> DuckDBPyRelation:
             found = self._session.as_relation(writer.stream(rows, ReadOptions(**reading)))
-            return found.project(f"* REPLACE (id::{writer.store.definition.key_type} AS id)")
+            return found.project(f"* REPLACE (id::{writer.state.definition.key_type} AS id)")
 
         return self._write(stream)
 
@@ -49,5 +49,5 @@ class Writing(Handle):
         self._triggers.listeners[self._stored().definition.name.lower()].append(callback)
         return callback
 
-    def _write(self, work: Callable[[writes.Writer], T]) -> T:
-        return writes.write(self._triggers, self.name, work)
+    def _write(self, work: Callable[[api_writes.Writer], T]) -> T:
+        return api_writes.write(self._triggers, self.name, work)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsdb.db import arrow
 from rsdb.kernels.tally import Tally
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
-from rsdb.state.store import Store
-from rsdb.storage import arrow
+from rsdb.state.model_state import ModelState
 
 _CELLS_PER_BLOCK = 1 << 15  # Transposing is several times faster within the processor's cache.
 
@@ -30,19 +30,19 @@ class Cases:
         return Cases(self.columns.take(rows, axis=1), self.granules[rows], self.places[rows], self.weights[rows])
 
 
-def read_members(store: Store, everything: Granules, classes: Classes) -> Tally:
+def read_members(state: ModelState, everything: Granules, classes: Classes) -> Tally:
     """The granules' labelled members, by class."""
-    found = store.session.arrow("reducts/read_members", counts=store.table("counts"))
+    found = state.session.arrow("reducts/read_members", counts=state.table("counts"))
     ids, codes, members = map(arrow.to_numpy, found.columns)
-    return Tally.of(everything.rows_of(ids), classes.place_of_code[codes], members)
+    return Tally.of(everything.rows_of(ids), classes.index_of_code[codes], members)
 
 
-def of(store: Store, among: Granules, members: Tally) -> Cases:
+def of(state: ModelState, among: Granules, members: Tally) -> Cases:
     """One case for each entry of `members`."""
-    space = store.definition.space
+    space = state.definition.space
     points = space.comparable(among.points)
     columns, step = np.empty((points.shape[1], len(members))), _CELLS_PER_BLOCK // points.shape[1] + 8
     for start in range(0, len(members), step):
         block = points.take(members.rows[start : start + step], axis=0)
-        columns[:, start : start + step] = space.rule.place(block).T
+        columns[:, start : start + step] = space.rule.transform(block).T
     return Cases(columns, among.ids[members.rows], members.columns, members.counts)

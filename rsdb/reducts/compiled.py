@@ -8,9 +8,9 @@ from numba.extending import overload, register_jitable
 
 from rsdb.kernels import threads
 from rsdb.kernels.compiler import kernel, ready
-from rsdb.kernels.job import Cloud
-from rsdb.kernels.lanes import WIDTH, add_where, bits, larger, lesser, load, lowest_bit, zeros
+from rsdb.kernels.point_set import PointSet
 from rsdb.kernels.rule import Penalty, or_zero
+from rsdb.kernels.simd import WIDTH, add_where, bits, larger, lesser, load, lowest_bit, zeros
 from rsdb.kernels.tally import run_starts
 from rsdb.kernels.traversal import first_lanes
 from rsdb.reducts.cases import Cases
@@ -75,7 +75,7 @@ def arranged(cases: Cases, used: np.ndarray, sort_by: np.ndarray) -> Leaves:
         starts = run_starts(cases.places[order])
         for start, rows in zip(starts, np.split(order, starts[1:]), strict=True):
             if len(rows) > WIDTH:  # Rolled, so that the tree's leaves fall on these, and none straddles two.
-                rows[:] = np.roll(rows[Cloud(cases.columns[sort_by[:, None], rows].T).tree.order], -start % WIDTH)
+                rows[:] = np.roll(rows[PointSet(cases.columns[sort_by[:, None], rows].T).tree.order], -start % WIDTH)
     points = _blocks(cases.columns, used, order)
     low, high = np.full((2, len(used), len(points)), np.nan)
     if len(sort_by):  # Otherwise a box would hold nearly everything anyway.

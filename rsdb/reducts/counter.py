@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rsdb.definition.definition import Definition
-from rsdb.kernels import cluster, search
+from rsdb.kernels import cluster
+from rsdb.kernels import radius as search
 from rsdb.kernels.rule import Penalty
 from rsdb.reducts import merging, pairs, partitions, remote
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import Bands, Plan, Probe
+from rsdb.settings.definition import Definition
 
 if TYPE_CHECKING:
     from rsdb.reducts.distances import Distances

@@ -12,8 +12,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rsdb.kernels.compiler import kernel, ready
-from rsdb.kernels.lanes import WIDTH, add_where, bits, larger, lesser, load, lowest_bit, store
 from rsdb.kernels.rule import Penalty, Rule
+from rsdb.kernels.simd import WIDTH, add_where, bits, larger, lesser, load, lowest_bit, store
 from rsdb.kernels.traversal import first_lanes
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.compiled import Leaves, arranged, sort_lanes

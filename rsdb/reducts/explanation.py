@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
 from rsdb.reducts.goal import names_of
 from rsdb.reducts.judge import Dependency, weighed
 from rsdb.reducts.probe import Probe
 from rsdb.reducts.problem import Problem
-from rsdb.storage import arrow
 
 
 def steps(problem: Problem, subset: Sequence[int]) -> pa.Table:

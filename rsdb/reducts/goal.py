@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from rsdb.decimals import choice, exact
-from rsdb.definition.definition import Definition
+from rsdb.arguments import choice, exact
 from rsdb.errors import Error, listed
 from rsdb.reducts.judge import MEASURES
+from rsdb.settings.definition import Definition
 
 
 @dataclass(frozen=True)

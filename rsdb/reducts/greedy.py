@@ -77,5 +77,5 @@ class _Unsettled:
             self.stakes[unsettled],
             self._rows[unsettled],
         )
-        if relation.partitions or (judge.is_monotone and len(conflicts) == relation.cones):
+        if relation.partitions or (judge.is_monotone and len(conflicts) == relation.targets.cones):
             self.sources = self.targets  # A case with no conflict is then counted by none that has one.

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.definition.definition import Definition
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import UNCOUNTED, Bands, Probe
+from rsdb.settings.definition import Definition
 from rsdb.state.classes import Classes
 from rsdb.state.regions import Regions
 
 _NO_TARGET = -1
 
 
-class Judge(ABC):
+class Measure(ABC):
     """One measure. Counts are [variant, cone, band, case]; band 0 may hold neighbours that are no loss."""
 
     bands: Bands
@@ -27,7 +27,9 @@ class Judge(ABC):
         self.definition, self.classes = definition, classes
         self.has_allowance = bool(definition.space.rule.budget) and definition.relation.strict() != definition.relation
         own, other = np.ogrid[: len(classes.code_at), : len(classes.code_at)]
-        self._opposed = np.array([other < own, other > own] if definition.relation.cones == 2 else [other != own])
+        self._opposed = np.array(
+            [other < own, other > own] if definition.relation.targets.is_ordered else [other != own]
+        )
 
     @property
     def references(self) -> list[Probe]:
@@ -56,7 +58,7 @@ class Judge(ABC):
         """[variant, cone, case]: the neighbours that speak against each case."""
 
 
-class Entropy(Judge):
+class Entropy(Measure):
     """Loses the conflicts that the model does not have."""
 
     is_linear = True
@@ -91,7 +93,7 @@ class _Test(NamedTuple):
     targets: np.ndarray
 
 
-class Dependency(Judge):
+class Dependency(Measure):
     """Loses the objects that are no longer certain."""
 
     def __init__(self, definition: Definition, classes: Classes) -> None:
@@ -109,7 +111,7 @@ class Dependency(Judge):
         bands, places = self._opposed.astype(np.int16), np.arange(len(classes.code_at))
         for cone, band, targets in self._tests:
             if band:
-                ends = regions.place[targets, None]
+                ends = regions.class_index[targets, None]
                 bands[cone] += (targets != _NO_TARGET)[:, None] & (places > ends if cone else places < ends)
         self.bands = Bands(bands, max(test.band for test in self._tests) + 2, False)
 
@@ -154,7 +156,7 @@ class Dependency(Judge):
         for thresholds in dict.fromkeys(regions.thresholds):
             alike = np.flatnonzero((regions.cone == cone) & [own == thresholds for own in regions.thresholds])
             if len(alike):
-                distance = (regions.place[alike, None] - places) * (1 if cone else -1)
+                distance = (regions.class_index[alike, None] - places) * (1 if cone else -1)
                 distance[distance < 0] = len(places)
                 distances.append(distance.min(axis=0))
                 found.append(np.where(distances[-1] < len(places), alike[distance.argmin(axis=0)], _NO_TARGET))

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.goal import Goal, names_of
-from rsdb.reducts.judge import Judge
+from rsdb.reducts.judge import Measure
 from rsdb.reducts.probe import Probe
 from rsdb.state.classes import Classes
-from rsdb.state.store import Store
-from rsdb.storage import arrow
+from rsdb.state.model_state import ModelState
 
 _CODE_BITS = 16
 
@@ -25,7 +25,7 @@ class Balance(NamedTuple):
     lost: np.ndarray  # Under the reduct, then under it without each attribute that may go.
 
     @classmethod
-    def of(cls, judge: Judge, counts: np.ndarray, cases: Cases) -> Balance:
+    def of(cls, judge: Measure, counts: np.ndarray, cases: Cases) -> Balance:
         """From counts under `Tracked.probes`."""
         references, subsets = np.split(counts, [len(judge.references)])
         return cls(judge.held(references, cases), judge.lost(subsets, cases, judge.stakes(references, cases)))
@@ -40,41 +40,41 @@ class Tracked:
     subset: list[int]
 
     @classmethod
-    def of(cls, store: Store) -> Tracked:
+    def of(cls, state: ModelState) -> Tracked:
         """After a change of relation, an attribute may be gone: two columns can become one fuzzy attribute."""
-        saved, index = store.totals.reduct, {name: i for i, name in enumerate(names_of(store.definition))}
+        saved, index = state.totals.reduct, {name: i for i, name in enumerate(names_of(state.definition))}
         assert saved
-        return cls(Goal.from_json(store.definition, saved), [index[name] for name in saved["names"] if name in index])
+        return cls(Goal.from_json(state.definition, saved), [index[name] for name in saved["names"] if name in index])
 
-    def probes(self, judge: Judge) -> list[Probe]:
+    def probes(self, judge: Measure) -> list[Probe]:
         may_go = [attribute for attribute in self.subset if attribute not in self.goal.include]
         return [*judge.references, Probe(self.subset, may_go, dropping=True)]
 
-    def is_reduct(self, judge: Judge, balance: Balance) -> bool:
+    def is_reduct(self, judge: Measure, balance: Balance) -> bool:
         sufficient = balance.lost <= self.goal.allowed(judge.whole(balance.held))
         return bool(sufficient[0] and not sufficient[1:].any())
 
 
-def read_balance(store: Store) -> Balance:
-    assert store.totals.reduct
-    return Balance(store.totals.reduct["held"], np.array(store.totals.reduct["lost"]))
+def read_balance(state: ModelState) -> Balance:
+    assert state.totals.reduct
+    return Balance(state.totals.reduct["held"], np.array(state.totals.reduct["lost"]))
 
 
-def note(store: Store, tracked: Tracked, balance: Balance) -> None:
+def note(state: ModelState, tracked: Tracked, balance: Balance) -> None:
     """In the totals, which the caller saves."""
-    names, sums = names_of(store.definition, tracked.subset), {"held": balance.held, "lost": balance.lost.tolist()}
-    store.totals.reduct = {**tracked.goal.to_json(store.definition), "names": names, **sums}
+    names, sums = names_of(state.definition, tracked.subset), {"held": balance.held, "lost": balance.lost.tolist()}
+    state.totals.reduct = {**tracked.goal.to_json(state.definition), "names": names, **sums}
 
 
-def clear(store: Store) -> None:
+def clear(state: ModelState) -> None:
     for part in ("reduct", "reduct_counts"):
-        store.session.run("tables/delete_all", table=store.table(part))
+        state.session.run("tables/delete_all", table=state.table(part))
 
 
-def write_names(store: Store, names: list[str]) -> None:
+def write_names(state: ModelState, names: list[str]) -> None:
     if names:
         rows = arrow.table(attribute=arrow.from_texts(names), rank=np.arange(1, len(names) + 1))
-        store.session.run("tables/append", table=store.table("reduct"), rows=rows)
+        state.session.run("tables/append", table=state.table("reduct"), rows=rows)
 
 
 def counts_table(cases: Cases, classes: Classes, counts: np.ndarray) -> pa.Table:
@@ -82,16 +82,16 @@ def counts_table(cases: Cases, classes: Classes, counts: np.ndarray) -> pa.Table
     return arrow.table(granule=cases.granules, code=classes.code_at[cases.places], counts=blobs)
 
 
-def write_counts(store: Store, cases: Cases, classes: Classes, counts: np.ndarray) -> None:
+def write_counts(state: ModelState, cases: Cases, classes: Classes, counts: np.ndarray) -> None:
     if len(cases):
         rows = counts_table(cases, classes, counts)
-        store.session.run("tables/append", table=store.table("reduct_counts"), rows=rows)
+        state.session.run("tables/append", table=state.table("reduct_counts"), rows=rows)
 
 
-def take_counts(store: Store, cases: Cases, classes: Classes, shape: tuple[int, ...]) -> np.ndarray:
+def take_counts(state: ModelState, cases: Cases, classes: Classes, shape: tuple[int, ...]) -> np.ndarray:
     """Remove the counts of whole granules from the table, and return them. A new case's are 0."""
     among = arrow.table(value=np.unique(cases.granules))
-    found = store.session.arrow("reducts/take_counts", table=store.table("reduct_counts"), among=among)
+    found = state.session.arrow("reducts/take_counts", table=state.table("reduct_counts"), among=among)
     keys = cases.granules << _CODE_BITS | classes.code_at[cases.places]
     stored_keys = arrow.to_numpy(found["granule"]) << _CODE_BITS | arrow.to_numpy(found["class"])
     order = np.argsort(keys)

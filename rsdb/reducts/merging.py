@@ -6,9 +6,9 @@ Many cases are then equal, and the tree takes the others a whole box at a time.
 import numpy as np
 
 from rsdb.kernels import grouping
-from rsdb.kernels.job import Cloud
+from rsdb.kernels.point_set import PointSet
+from rsdb.kernels.radius import search
 from rsdb.kernels.rule import Rule
-from rsdb.kernels.search import search
 from rsdb.kernels.tally import FEW_COLUMNS, Tally
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import Bands, Probe
@@ -37,8 +37,10 @@ def _neighbors(
     targets, target_rows = (sources, source_rows) if xs is ys else _distinct(xs)
     merged, found = Tally.of(source_rows, columns, weights), []
     for sign in (1, -1)[:cones]:
-        cloud = Cloud(sign * sources)
-        found.append(search(rule, cloud if xs is ys else Cloud(sign * targets), cloud, merged).sums.take(target_rows))
+        cloud = PointSet(sign * sources)
+        found.append(
+            search(rule, cloud if xs is ys else PointSet(sign * targets), cloud, merged).sums.take(target_rows)
+        )
     return found
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rsdb.definition.definition import Definition
 from rsdb.errors import Error
-from rsdb.relations import Dominance
+from rsdb.settings.definition import Definition
 
 
 def narrowed(definition: Definition, name: str, subset: Sequence[int]) -> Definition:
@@ -19,15 +18,7 @@ def narrowed(definition: Definition, name: str, subset: Sequence[int]) -> Defini
         )
     attributes = [definition.attributes[index] for index in subset]
     kept = {column for attribute in attributes for column in attribute.columns}
-    relation = definition.relation.strict()
-    if isinstance(relation, Dominance):
-        named = {attribute.name.lower() for attribute in (*attributes, definition.decision)}
-        relation = replace(
-            relation,
-            cost=[column for column in relation.cost if column.lower() in named],
-            order={column: ranks for column, ranks in relation.order.items() if column.lower() in named},
-            fuzzy={fuzzy: pair for fuzzy, pair in relation.fuzzy.items() if fuzzy.lower() in named},
-        )
+    relation = definition.relation.strict().restricted([*attributes, definition.decision])
     return replace(
         definition,
         name=name,

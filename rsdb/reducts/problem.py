@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from rsdb.definition.definition import Definition
 from rsdb.reducts import cases as reading
 from rsdb.reducts import partitions
 from rsdb.reducts.cases import Cases
@@ -13,9 +12,10 @@ from rsdb.reducts.counter import Counter
 from rsdb.reducts.goal import Goal
 from rsdb.reducts.judge import MEASURES
 from rsdb.reducts.probe import UNCOUNTED, Bands, Probe
+from rsdb.settings.definition import Definition
 from rsdb.state import granules
 from rsdb.state.classes import Classes
-from rsdb.state.store import Store
+from rsdb.state.model_state import ModelState
 
 _MOST_COUNTED_AT_ONCE = 6_000
 _RUN, _ONE_RUN_IN = 128, 32  # Cases that follow one another are near, so a run is quicker than a scattering.
@@ -30,11 +30,11 @@ class Problem:
         self.judge, self.counter = MEASURES[goal.measure](definition, classes), Counter(definition)
 
     @classmethod
-    def read(cls, store: Store, goal: Goal) -> Problem:
-        classes, everything = Classes(store.definition, store.totals.classes), granules.read_all(store)
-        members, cones = granules.read_counts(store, everything, classes)
+    def read(cls, state: ModelState, goal: Goal) -> Problem:
+        classes, everything = Classes(state.definition, state.totals.classes), granules.read_all(state)
+        members, cones = granules.read_counts(state, everything, classes)
         members = members.where(members.columns > 0)
-        problem = cls(store.definition, classes, reading.of(store, everything, members), goal)
+        problem = cls(state.definition, classes, reading.of(state, everything, members), goal)
         problem._in_model = problem.judge.bands.sort([cone.take(members.rows) for cone in cones], members.columns)[None]
         return problem
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from rsdb.decimals import whole
+from rsdb.arguments import whole
 from rsdb.errors import Error, warn
 from rsdb.reducts import greedy
 from rsdb.reducts.goal import Goal, names_of
@@ -10,32 +10,32 @@ from rsdb.reducts.ledger import Tracked
 from rsdb.reducts.probe import Probe
 from rsdb.reducts.problem import Problem
 from rsdb.state import catalog
-from rsdb.state.store import Store
+from rsdb.state.model_state import ModelState
 
 
 class Request:
-    def __init__(self, store: Store, goal: Goal) -> None:
-        self.store, self.goal = store, goal
+    def __init__(self, state: ModelState, goal: Goal) -> None:
+        self.state, self.goal = state, goal
 
     @cached_property
     def problem(self) -> Problem:
         """Read when it is first needed, which for a tracked reduct is never."""
-        session = self.store.session
+        session = self.state.session
         with session.snapshot():
-            return Problem.read(catalog.find(session, self.store.definition.name), self.goal)
+            return Problem.read(catalog.find(session, self.state.definition.name), self.goal)
 
     @property
     def tracked(self) -> list[int] | None:
         """The tracked reduct, if it has this goal."""
-        tracked = Tracked.of(self.store) if self.store.totals.reduct else None
+        tracked = Tracked.of(self.state) if self.state.totals.reduct else None
         return tracked.subset if tracked and tracked.goal == self.goal else None
 
     def names(self, subset: list[int]) -> list[str]:
-        return names_of(self.store.definition, subset)
+        return names_of(self.state.definition, subset)
 
     def reduct(self, max_attributes: int | None) -> list[int]:
         """The search is not cut short at `max_attributes`, since pruning may still bring it within that."""
-        most = len(self.store.definition.attributes)
+        most = len(self.state.definition.attributes)
         if max_attributes is not None:
             most = whole(max_attributes, "max_attributes", 0)
         if len(self.goal.include) > most:

@@ -2,28 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rsdb.decimals import exact
+from rsdb.arguments import exact
 from rsdb.errors import Error
+from rsdb.kernels.metric import Metric
 from rsdb.kernels.rule import Rule
 from rsdb.relations.attribute import Attribute
+from rsdb.relations.targets import SingleClasses, Targets
 
 TIE_RULE = 1 + 1e-9  # So that 0.8 and 0.7 are within 0.1.
 FAR = 2.0**200  # Nominal codes are stretched this far apart, which is beyond any radius.
 
 
-class Span(NamedTuple):
-    """A class or a union of classes, as the places `first` to `last` in the ordered classes."""
-
-    name: str
-    place: int
-    first: int
-    last: int
-    cone: int = 0
+RELATIONS: dict[str, type[Relation]] = {}
+"""Every relation that has been defined, by the name under which a model stores it."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +32,8 @@ class Relation(ABC):
     partitions: ClassVar[bool] = False
     """Whether only equal objects are related, so that no search is needed."""
 
-    cones: ClassVar[int] = 1
-    """2 for a relation that is not symmetric: cone 0 holds the neighbours, cone 1 their converse."""
+    def __init_subclass__(cls) -> None:
+        RELATIONS[cls.__name__.lower()] = cls
 
     @abstractmethod
     def rule(self, attributes: Sequence[Attribute]) -> Rule:
@@ -71,9 +67,49 @@ class Relation(ABC):
     def arrange_decision(self, decision: Attribute) -> Attribute:
         return decision
 
-    def targets(self, classes: dict[int, str]) -> list[Span]:
-        """The sets to approximate, given the classes by their places."""
-        return [Span(text, place, place, place) for place, text in classes.items()]
+    @property
+    def targets(self) -> Targets:
+        """The kind of sets that the relation approximates."""
+        return SingleClasses()
+
+    @property
+    def bin_count(self) -> int | None:
+        """The number of bins into which each numeric attribute is first cut, if any."""
+        return None
+
+    def metric(self, attributes: Sequence[Attribute]) -> Metric:
+        """Return the distance by which `decide` finds a row's nearest objects, and `explain` ranks them."""
+        return Metric(nominal_mask(attributes), 2)
+
+    @property
+    def is_ball(self) -> bool:
+        """Whether the neighbours are just the objects within the radius by `metric`, so that one search finds both."""
+        return False
+
+    @property
+    def tunable_radius(self) -> float | None:
+        """The setting that widens the neighbourhoods, which `tune` varies. By default it is the field `radius`."""
+        return vars(self).get("radius")
+
+    @property
+    def picks_radius(self) -> bool:
+        """Whether the radius is still to be picked from the data."""
+        return vars(self).get("radius", 0) is None
+
+    def with_radius(self, radius: float | None) -> Self:
+        """Return the relation at another radius. None asks for one to be picked."""
+        return replace(self, **{"radius": radius})
+
+    def radius_metric(self, attributes: Sequence[Attribute]) -> Metric | None:
+        """Return the distance that is the least radius at which two points are related, if there is such a distance.
+
+        With it, radii are drawn from the data, and one pass counts the neighbours at all of them.
+        """
+        return None
+
+    def restricted(self, attributes: Sequence[Attribute]) -> Self:
+        """Return the relation without its settings for columns other than these attributes, the decision among them."""
+        return self
 
     def to_json(self) -> dict[str, Any]:
         settings = {key: "inf" if value == np.inf else value for key, value in asdict(self).items()}
@@ -86,6 +122,15 @@ class Relation(ABC):
 
 def differs(gap: Any, limit: Any) -> Any:
     return abs(gap) > limit
+
+
+def nominal_mask(attributes: Sequence[Attribute]) -> np.ndarray:
+    return np.array([attribute.nominal for attribute in attributes])
+
+
+def least_radius(attributes: Sequence[Attribute], p: float, spared: int = 0) -> Metric:
+    """Return a Minkowski distance under which nominal values that differ are beyond every radius."""
+    return Metric(nominal_mask(attributes), p, mismatch=FAR, spared=spared, horizon=FAR / 2)
 
 
 def spacing(attributes: Sequence[Attribute], numeric: float = 1.0) -> np.ndarray:

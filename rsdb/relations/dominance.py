@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from rsdb.decimals import choice, exact, mapping, several
+from rsdb.arguments import choice, exact, mapping, several
 from rsdb.errors import Error, listed
 from rsdb.kernels.rule import Rule
-from rsdb.kernels.tally import LAST_COLUMN
 from rsdb.relations.attribute import Attribute
-from rsdb.relations.base import Relation, Span
+from rsdb.relations.base import Relation
+from rsdb.relations.targets import Targets, Unions
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,6 @@ class Dominance(Relation):
     order: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     fuzzy: Mapping[str, Sequence[str]] = field(default_factory=dict)
     upper: str = "opposite_cone"
-
-    cones = 2
 
     def __post_init__(self) -> None:
         choice(self.upper, "upper", "opposite_cone", "own_cone")
@@ -64,6 +62,15 @@ class Dominance(Relation):
     def strict(self) -> Self:
         return replace(self, credibility=1)
 
+    def restricted(self, attributes: Sequence[Attribute]) -> Self:
+        named = {attribute.name.lower() for attribute in attributes}
+        return replace(
+            self,
+            cost=[column for column in self.cost if column.lower() in named],
+            order={column: ranks for column, ranks in self.order.items() if column.lower() in named},
+            fuzzy={name: pair for name, pair in self.fuzzy.items() if name.lower() in named},
+        )
+
     def named_columns(self) -> list[str]:
         parts = [column for pair in self.fuzzy.values() for column in pair]
         return [*(name for name in self.cost if name not in self.fuzzy), *self.order, *parts]
@@ -93,11 +100,9 @@ class Dominance(Relation):
             )
         return decision
 
-    def targets(self, classes: dict[int, str]) -> list[Span]:
-        places = list(classes)
-        downward = [Span(f"<={classes[place]}", place, 1, place, cone=1) for place in places[:-1]]
-        upward = [Span(f">={classes[place]}", place, place, LAST_COLUMN - 1) for place in places[1:]]
-        return downward + upward
+    @property
+    def targets(self) -> Targets:
+        return Unions(rejects_on_opposite_cone=self.upper == "opposite_cone")
 
     def _ordered(self, attribute: Attribute) -> Attribute:
         name = attribute.name.lower()

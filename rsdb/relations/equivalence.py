@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsdb.decimals import whole
+from rsdb.arguments import whole
 from rsdb.errors import Error
 from rsdb.kernels.rule import Rule
 from rsdb.relations.attribute import Attribute
@@ -34,6 +34,10 @@ class Equivalence(Relation):
     @property
     def missing_matches_all(self) -> bool:
         return False
+
+    @property
+    def bin_count(self) -> int | None:
+        return self.bins
 
     def rule(self, attributes: Sequence[Attribute]) -> Rule:
         return Rule(differs, np.zeros(len(attributes)), 0.0, np.ones(len(attributes)))

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rsdb.decimals import choice, exact
+from rsdb.arguments import choice, exact
 from rsdb.errors import Error
+from rsdb.kernels.metric import Metric
 from rsdb.kernels.rule import Rule, or_zero
 from rsdb.relations.attribute import Attribute
-from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, spacing
+from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, least_radius, nominal_mask, spacing
 
 _AS_GOOD_AS_INFINITE = 1e15  # From this p on, a distance is its largest gap, to far within the tie rule.
 
@@ -80,6 +81,16 @@ class Neighborhood(Relation):
 
     def reach(self, attributes: Sequence[Attribute]) -> np.ndarray:
         return box(attributes, self.radius or 0.0)
+
+    def metric(self, attributes: Sequence[Attribute]) -> Metric:
+        return Metric(nominal_mask(attributes), self.p)
+
+    @property
+    def is_ball(self) -> bool:
+        return True
+
+    def radius_metric(self, attributes: Sequence[Attribute]) -> Metric:
+        return least_radius(attributes, self.p)
 
 
 def squared(gap: Any, _: Any) -> Any:

@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from rsdb.decimals import choice, exact
+from rsdb.arguments import choice, exact
 from rsdb.errors import Error
+from rsdb.kernels.metric import Metric
 from rsdb.kernels.rule import Rule
 from rsdb.relations.attribute import Attribute
-from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, spacing
+from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, least_radius, spacing
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class Tolerance(Relation):
 
     def reach(self, attributes: Sequence[Attribute]) -> np.ndarray | None:
         return None if self._allowance(attributes) else box(attributes, self.radius)
+
+    def radius_metric(self, attributes: Sequence[Attribute]) -> Metric:
+        return least_radius(attributes, math.inf, spared=self._allowance(attributes))
 
     def strict(self) -> Self:
         return replace(self, mismatch_share=0)

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-import jinja2
+lazy import jinja2
 
 from rsdb.escaping import printable
 

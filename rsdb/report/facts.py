@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsdb.definition.definition import Definition
+from rsdb.db import arrow
+from rsdb.db.sql_text import Sql
 from rsdb.report.projection import Projector
+from rsdb.settings.definition import Definition
+from rsdb.settings.thresholds import Thresholds
 from rsdb.state import granules, views
 from rsdb.state.classes import Classes
+from rsdb.state.model_state import ModelState
 from rsdb.state.regions import NAMES, Regions, as_seen
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.storage.quoting import Sql
-from rsdb.thresholds import Thresholds
 
 CLASSES_ON_CARD = 8
 BINS = 20
@@ -42,14 +42,14 @@ class Panel(NamedTuple):
     leading: list[str]  # The attributes that weigh most from left to right.
 
 
-def summaries(store: Store) -> list[Summary]:
-    rows = store.session.rows("tables/select", columns=Sql("*"), source=views.unguarded(store, "summary"))
+def summaries(state: ModelState) -> list[Summary]:
+    rows = state.session.rows("tables/select", columns=Sql("*"), source=views.unguarded(state, "summary"))
     return [Summary(*row) for row in rows]
 
 
 def largest(classes: Sequence[Summary], most: int, definition: Definition) -> list[Summary]:
     """The largest classes, in their order. The largest unions say least, so those are picked at even steps."""
-    if definition.relation.cones == 2 and len(classes) > most:
+    if definition.relation.targets.is_ordered and len(classes) > most:
         chosen = np.linspace(0, len(classes) - 1, most + 2).round().astype(int)[1:-1]
     else:
         chosen = np.argsort([-each.members for each in classes], kind="stable")[:most]
@@ -74,34 +74,34 @@ def settings(definition: Definition) -> dict[str, str]:
     return shown | ({"Window": spelt(window, {k: v for k, v in vars(window).items() if v})} if window else {})
 
 
-def card(store: Store) -> dict[str, Any]:
+def card(state: ModelState) -> dict[str, Any]:
     """The little that a notebook shows."""
-    classes = summaries(store)
-    shown = largest(classes, CLASSES_ON_CARD, store.definition)
-    counts = {"objects": store.totals.objects, "version": store.version, "more": len(classes) - len(shown)}
-    return {"settings": settings(store.definition), "classes": shown, **counts}
+    classes = summaries(state)
+    shown = largest(classes, CLASSES_ON_CARD, state.definition)
+    counts = {"objects": state.totals.objects, "version": state.version, "more": len(classes) - len(shown)}
+    return {"settings": settings(state.definition), "classes": shown, **counts}
 
 
-def panels(store: Store, shown: Sequence[Summary]) -> list[Panel]:
-    if not (shown and store.totals.objects):
+def panels(state: ModelState, shown: Sequence[Summary]) -> list[Panel]:
+    if not (shown and state.totals.objects):
         return []
-    session, definition, names = store.session, store.definition, [each.name for each in shown]
+    session, definition, names = state.session, state.definition, [each.name for each in shown]
     histograms = np.zeros((len(shown), len(NAMES), BINS + 1), np.int64)
-    parts = {"regions": views.unguarded(store, "regions"), "names": names, "bins": BINS}
+    parts = {"regions": views.unguarded(state, "regions"), "names": names, "bins": BINS}
     for name, region, bin, objects in session.rows("report/probabilities", **parts):
         histograms[names.index(name), NAMES.index(region), bin] = objects
 
-    classes = Classes(definition, store.totals.classes)
-    every_target = definition.relation.targets(classes.present)
+    classes = Classes(definition, state.totals.classes)
+    every_target = definition.relation.targets.of(classes.present)
     targets = [target for target in every_target if target.name in names]
-    codes = [classes.code_at[target.place] for target in targets]
+    codes = [classes.code_at[target.class_index] for target in targets]
     sample = session.arrow(
-        "report/sample", objects=store.table("objects"), size=MAPPED, classes=codes, of_class=MAPPED_OF_CLASS
+        "report/sample", objects=state.table("objects"), size=MAPPED, classes=codes, of_class=MAPPED_OF_CLASS
     )
-    ids, places = arrow.to_numpy(sample["granule"]), classes.place_of_code[arrow.to_numpy(sample["class"])]
-    homes = granules.read_by_id(store, np.unique(ids))
+    ids, places = arrow.to_numpy(sample["granule"]), classes.index_of_code[arrow.to_numpy(sample["class"])]
+    homes = granules.read_by_id(state, np.unique(ids))
     rows = homes.rows_of(ids)
-    regions = Regions(definition, classes.present, granules.read_counts(store, homes, classes)[1], len(homes))
+    regions = Regions(definition, classes.present, granules.read_counts(state, homes, classes)[1], len(homes))
     projector = Projector(definition.space.comparable(homes.points)[rows], definition.attributes)
 
     result = []
@@ -112,9 +112,9 @@ def panels(store: Store, shown: Sequence[Summary]) -> list[Panel]:
     return result
 
 
-def flips(store: Store) -> dict[str, list[tuple[Any, ...]]]:
+def flips(state: ModelState) -> dict[str, list[tuple[Any, ...]]]:
     """The flips of the last versions that had any, counted; and the very last, one by one."""
-    session, changes = store.session, views.unguarded(store, "changes")
+    session, changes = state.session, views.unguarded(state, "changes")
     return {
         "versions": session.rows("report/flips_by_version", changes=changes, most=LAST_VERSIONS),
         "flips": session.rows("report/last_flips", changes=changes, most=LAST_FLIPS),

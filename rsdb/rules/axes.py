@@ -9,11 +9,11 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from rsdb.definition import types, values
+from rsdb.db import arrow
+from rsdb.db.sql_text import literal, name
 from rsdb.relations import Attribute
 from rsdb.rules.conditions import MISSING, Axis
-from rsdb.storage import arrow
-from rsdb.storage.quoting import literal, name
+from rsdb.settings import types, values
 
 _FITS_BIGINT = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 

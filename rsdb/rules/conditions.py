@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.definition import types, values
+from rsdb.db.sql_text import joined, literal, name
 from rsdb.relations import Attribute
-from rsdb.storage.quoting import joined, literal, name
+from rsdb.settings import types, values
 
 MISSING = 0
 _EXACT_AS_DECIMAL = re.compile(r"-?[\d.]{1,15}")

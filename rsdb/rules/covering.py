@@ -9,21 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from rsdb.progress import progress
-from rsdb.relations.base import Span
+from rsdb.relations.targets import Target
 from rsdb.rules import bits
 from rsdb.rules.bits import Bits
 from rsdb.rules.conditions import Condition, Phrase
 from rsdb.rules.growing import Concept, Draft
 from rsdb.rules.objects import Objects
+from rsdb.state.model_state import ModelState
 from rsdb.state.regions import BND, NEG
-from rsdb.state.store import Store
 
 KINDS = ("certain", "possible")
 _PATIENCE = 10  # Rules in a row below min_support, after which a class gives up.
 
 
 class DecisionRule(NamedTuple):
-    target: Span
+    target: Target
     kind: str
     conditions: list[Phrase]
     support: int
@@ -52,7 +52,7 @@ class _Found(NamedTuple):
 class _Cover:
     """The rules of one kind for one class or union."""
 
-    def __init__(self, objects: Objects, target: Span, kind: str) -> None:
+    def __init__(self, objects: Objects, target: Target, kind: str) -> None:
         region, members = objects.regions(target), objects.members(target)
         boundary, negative = bits.pack(region == BND), bits.pack(region == NEG)
         signs = ("<=", ">=") if not objects.monotone else ("<=",) if target.cone else (">=",)
@@ -75,8 +75,8 @@ class _Cover:
         return other.target.first <= self.target.first and self.target.last <= other.target.last
 
 
-def induce(store: Store, target: str | None, kinds: Sequence[str], min_support: int, limit: int | None) -> RuleSet:
-    objects, rules, notes, was_cut = Objects(store), [], [], False
+def induce(state: ModelState, target: str | None, kinds: Sequence[str], min_support: int, limit: int | None) -> RuleSet:
+    objects, rules, notes, was_cut = Objects(state), [], [], False
     targets = [each for each in objects.targets if target in (None, each.name)]
     for kind in kinds:
         covers = [_Cover(objects, each, kind) for each in targets]
@@ -92,7 +92,7 @@ def induce(store: Store, target: str | None, kinds: Sequence[str], min_support: 
                 why = f"min_support is {min_support:,}" if min_support > 1 else "none was found that passes alpha"
             region = "POS" if kind == "certain" else "BND"
             notes.append(f"No {kind} rule covers {left:,} of the {wanted:,} members in {region}: {why}.")
-    return RuleSet(store.definition.decision.name, objects.classes, objects.monotone, rules, notes, was_cut)
+    return RuleSet(state.definition.decision.name, objects.classes, objects.monotone, rules, notes, was_cut)
 
 
 def _take_turns(
@@ -142,7 +142,7 @@ def _spare(objects: Objects, covers: list[_Cover], kind: str) -> tuple[list[Deci
             counts = found.support, found.size, members, bits.count(uncovered)
             rules.append(DecisionRule(cover.target, kind, phrases, *counts))
         left += bits.count(uncovered)
-    return sorted(rules, key=lambda rule: (-rule.target.cone, rule.target.place)), left
+    return sorted(rules, key=lambda rule: (-rule.target.cone, rule.target.class_index)), left
 
 
 def _reading_order(condition: Condition) -> tuple[int, bool]:

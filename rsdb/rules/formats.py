@@ -6,10 +6,10 @@ from itertools import chain, groupby
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
+from rsdb.db.sql_text import literal
 from rsdb.rules.conditions import shown
 from rsdb.rules.covering import DecisionRule, RuleSet
-from rsdb.storage import arrow
-from rsdb.storage.quoting import literal
 
 Lines = list[str]  # Indented one by one, because a name or a value may hold a line break.
 

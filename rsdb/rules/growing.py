@@ -11,7 +11,7 @@ from rsdb.rules.bits import Bits
 from rsdb.rules.conditions import MISSING, Condition
 from rsdb.rules.objects import Objects
 from rsdb.rules.splitting import SAMPLE, best_condition
-from rsdb.thresholds import Thresholds
+from rsdb.settings.thresholds import Thresholds
 
 
 @dataclass

@@ -6,10 +6,10 @@ from itertools import count
 
 import numpy as np
 
-from rsdb.definition import types
-from rsdb.definition.definition import Definition
-from rsdb.state.store import Class, Store
-from rsdb.storage.quoting import Sql
+from rsdb.db.sql_text import Sql
+from rsdb.settings import types
+from rsdb.settings.definition import Definition
+from rsdb.state.model_state import Class, ModelState
 
 MOST_CLASSES = 1_000
 
@@ -20,30 +20,30 @@ class Classes:
     def __init__(self, definition: Definition, entries: Sequence[Class]) -> None:
         self.definition, self.entries = definition, list(entries)
         self.code_at = np.array([0, *(entry.code for entry in entries)], np.int16)
-        self.place_of_code = np.zeros(self.code_at.max() + 1, np.int64)
-        self.place_of_code[self.code_at] = np.arange(len(self.code_at))
+        self.index_of_code = np.zeros(self.code_at.max() + 1, np.int64)
+        self.index_of_code[self.code_at] = np.arange(len(self.code_at))
 
     @classmethod
-    def of(cls, store: Store, arriving: Iterable[str] = ()) -> Classes:
+    def of(cls, state: ModelState, arriving: Iterable[str] = ()) -> Classes:
         """The model's classes, and any that are about to appear."""
-        definition, entries = store.definition, store.totals.classes
+        definition, entries = state.definition, state.totals.classes
         known = {entry.text: entry for entry in entries}
         new = {*arriving, *_permanent(definition)} - known.keys()
         if new:
             used = {entry.code for entry in entries}
             codes = (code for code in count(1) if code not in used)
             known |= {text: Class(next(codes), text, 0) for text in sorted(new)}
-            entries = [known[text] for text in _ordered(store, list(known))]
+            entries = [known[text] for text in _ordered(state, list(known))]
         return cls(definition, entries)
 
     @cached_property
-    def place_of_text(self) -> dict[str, int]:
+    def index_of_text(self) -> dict[str, int]:
         return {entry.text: place for place, entry in enumerate(self.entries, 1)}
 
     @property
     def permanent(self) -> list[int]:
         """The places of the classes that exist even with no members."""
-        return [self.place_of_text[text] for text in _permanent(self.definition)]
+        return [self.index_of_text[text] for text in _permanent(self.definition)]
 
     @cached_property
     def present(self) -> dict[int, str]:
@@ -64,13 +64,13 @@ def _permanent(definition: Definition) -> tuple[str, ...]:
     return ("false", "true") if definition.decision.type == "BOOLEAN" else ()
 
 
-def _ordered(store: Store, texts: list[str]) -> list[str]:
-    decision = store.definition.relation.arrange_decision(store.definition.decision)
+def _ordered(state: ModelState, texts: list[str]) -> list[str]:
+    decision = state.definition.relation.arrange_decision(state.definition.decision)
     if decision.ranks:
         texts = sorted(texts, key=decision.ranks.index)
     elif decision.nominal:
         texts = sorted(texts)
     else:
         kind = Sql(decision.type if types.is_numeric(decision.type) or decision.type == "BOOLEAN" else "DOUBLE")
-        texts = [row[0] for row in store.session.rows("state/order_classes", texts=texts, type=kind)]
+        texts = [row[0] for row in state.session.rows("state/order_classes", texts=texts, type=kind)]
     return texts[::-1] if decision.descending else texts

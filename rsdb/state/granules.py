@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
+from rsdb.db.appending import append
+from rsdb.db.session import frame
+from rsdb.db.sql_text import Sql, joined
 from rsdb.kernels import grouping
 from rsdb.kernels.tally import Tally
 from rsdb.state.classes import Classes
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.storage.appending import append
-from rsdb.storage.quoting import Sql, joined
-from rsdb.storage.session import frame
+from rsdb.state.model_state import ModelState
 
 _EVERY = Sql("true")
 _GRANULES_PER_BOX = 5_000  # Planning one more box costs about as much as reading this many granules.
@@ -86,81 +86,81 @@ def of_points(points: np.ndarray) -> tuple[Granules, np.ndarray]:
     return granules.take(first), rows
 
 
-def none(store: Store) -> Granules:
-    return Granules(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, store.definition.space.width)))
+def none(state: ModelState) -> Granules:
+    return Granules(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, state.definition.space.width)))
 
 
 def without_points(ids: np.ndarray) -> Granules:
     return Granules(ids, np.zeros(len(ids), np.int64), np.empty((len(ids), 0)))
 
 
-def read_all(store: Store) -> Granules:
-    return _read(store, _EVERY)
+def read_all(state: ModelState) -> Granules:
+    return _read(state, _EVERY)
 
 
-def read_by_id(store: Store, ids: np.ndarray) -> Granules:
-    if 0 < store.totals.granules <= _WORTH_A_FILTER * len(ids):
-        everything = read_all(store)
+def read_by_id(state: ModelState, ids: np.ndarray) -> Granules:
+    if 0 < state.totals.granules <= _WORTH_A_FILTER * len(ids):
+        everything = read_all(state)
         return everything.take(everything.rows_of(ids))
-    return _read(store, **_among("granule", ids)) if len(ids) else none(store)
+    return _read(state, **_among("granule", ids)) if len(ids) else none(state)
 
 
-def read_near(store: Store, others: Granules, times: float = 1) -> Granules:
+def read_near(state: ModelState, others: Granules, times: float = 1) -> Granules:
     """At least the granules related to any of the others, at so many `times` the radius, by DuckDB's indexes."""
-    space, points = store.definition.space, others.points
+    space, points = state.definition.space, others.points
     if len(others) == 0:
-        return none(store)
-    if space.relation.partitions and store.totals.granules > _WORTH_A_FILTER * len(others):
-        return _read(store, **_among("digest", others.digests))
+        return none(state)
+    if space.relation.partitions and state.totals.granules > _WORTH_A_FILTER * len(others):
+        return _read(state, **_among("digest", others.digests))
     if not space.indexed:
-        return read_all(store)
+        return read_all(state)
     corners = points[:, : space.indexed]
-    apart = len(points) <= min(_MOST_BOXES, 2 + store.totals.granules // _GRANULES_PER_BOX)
+    apart = len(points) <= min(_MOST_BOXES, 2 + state.totals.granules // _GRANULES_PER_BOX)
     lows, highs = (corners, corners) if apart else (corners.min(axis=0)[None], corners.max(axis=0)[None])
-    boxes = (f"({_box(store, low, high, times)})" for low, high in zip(lows, highs, strict=True))
-    return _read(store, joined(boxes, " OR "))
+    boxes = (f"({_box(state, low, high, times)})" for low, high in zip(lows, highs, strict=True))
+    return _read(state, joined(boxes, " OR "))
 
 
-def write(store: Store, granules: Granules) -> None:
-    indexed, totals = {}, store.totals
+def write(state: ModelState, granules: Granules) -> None:
+    indexed, totals = {}, state.totals
     with np.errstate(over="ignore", invalid="ignore"):
-        for coordinate in range(store.definition.space.indexed):
+        for coordinate in range(state.definition.space.indexed):
             values = granules.points[:, coordinate].astype(np.float32)
             missing = np.isnan(values)
             indexed[f"x{coordinate}"] = arrow.from_numpy(values, missing if missing.any() else None)
             if missing.any() and coordinate not in totals.gaps:
                 totals.gaps.append(coordinate)
         rows = arrow.table(granule=granules.ids, digest=granules.digests, point=_pack(granules.points), **indexed)
-    append(store.session, store.table("granules"), rows)
+    append(state.session, state.table("granules"), rows)
 
 
-def remove(store: Store, part: str, ids: np.ndarray, column: str = "granule") -> None:
+def remove(state: ModelState, part: str, ids: np.ndarray, column: str = "granule") -> None:
     """Delete the given granules' rows from one of the model's tables."""
     if len(ids):
-        store.session.run("tables/delete_where", table=store.table(part), **_among(column, ids))
+        state.session.run("tables/delete_where", table=state.table(part), **_among(column, ids))
 
 
-def read_counts(store: Store, granules: Granules, classes: Classes) -> tuple[Tally, tuple[Tally, ...]]:
+def read_counts(state: ModelState, granules: Granules, classes: Classes) -> tuple[Tally, tuple[Tally, ...]]:
     """By class: the granules' members, and their neighbours in each cone."""
-    ids, codes, cone, members, neighbors = _read_counts(store, granules.ids)
-    rows, places = granules.rows_of(ids), classes.place_of_code[codes]
-    cones = range(store.definition.relation.cones)
+    ids, codes, cone, members, neighbors = _read_counts(state, granules.ids)
+    rows, places = granules.rows_of(ids), classes.index_of_code[codes]
+    cones = range(state.definition.relation.targets.cones)
     by_cone = [neighbors * (cone == number) for number in cones] if len(cones) > 1 else [neighbors]
     return Tally.of(rows, places, members), tuple(Tally.of(rows, places, each) for each in by_cone)
 
 
-def read_memberships(store: Store, ids: np.ndarray, cone: int) -> np.ndarray:
+def read_memberships(state: ModelState, ids: np.ndarray, cone: int) -> np.ndarray:
     """The stored pairs of granule ids (x, y) with `y` among the ids and in that cone of `x`."""
-    is_symmetric = store.definition.relation.cones == 1
+    is_symmetric = state.definition.relation.targets.cones == 1
     x, y = map(Sql, ("neighbor", "granule") if cone or is_symmetric else ("granule", "neighbor"))
-    table = store.table("memberships")
-    return np.column_stack(store.session.arrays("state/read_memberships", table=table, x=x, y=y, **_among(y, ids)))
+    table = state.table("memberships")
+    return np.column_stack(state.session.arrays("state/read_memberships", table=table, x=x, y=y, **_among(y, ids)))
 
 
-def write_memberships(store: Store, pairs: np.ndarray) -> None:
+def write_memberships(state: ModelState, pairs: np.ndarray) -> None:
     if len(pairs):
         rows = arrow.table(granule=pairs[:, 0], neighbor=pairs[:, 1])
-        append(store.session, store.table("memberships"), rows)
+        append(state.session, state.table("memberships"), rows)
 
 
 def listed(column: str, values: np.ndarray) -> Sql | None:
@@ -168,11 +168,11 @@ def listed(column: str, values: np.ndarray) -> Sql | None:
     return Sql(f"{column} IN ({joined(map(str, values.tolist()))})") if len(values) <= _MOST_LISTED else None
 
 
-def _read_counts(store: Store, ids: np.ndarray) -> list[np.ndarray]:
+def _read_counts(state: ModelState, ids: np.ndarray) -> list[np.ndarray]:
     if len(ids) == 0:
         return [np.empty(0, np.int64)] * 5
-    read = partial(store.session.arrays, "state/read_counts", counts=store.table("counts"))
-    if len(ids) == store.totals.granules:
+    read = partial(state.session.arrays, "state/read_counts", counts=state.table("counts"))
+    if len(ids) == state.totals.granules:
         return read(where=_EVERY)
     first, last = int(ids.min()), int(ids.max())
     if len(ids) <= _MOST_LISTED or last - first > _WORTH_A_FILTER * len(ids) + _GRANULES_PER_JOIN:
@@ -189,23 +189,23 @@ def _among(column: str, values: np.ndarray) -> dict[str, Any]:
     return {"where": Sql(f"{column} IN (FROM {frame('among')})"), "among": arrow.table(value=values)}
 
 
-def _read(store: Store, where: Sql, **parts: pa.Table) -> Granules:
-    if store.totals.granules == 0:
-        return none(store)
-    found = store.session.arrow("state/read_granules", granules=store.table("granules"), where=where, **parts)
-    points = _unpack(found["point"], store.definition.space.width)
+def _read(state: ModelState, where: Sql, **parts: pa.Table) -> Granules:
+    if state.totals.granules == 0:
+        return none(state)
+    found = state.session.arrow("state/read_granules", granules=state.table("granules"), where=where, **parts)
+    points = _unpack(found["point"], state.definition.space.width)
     return Granules(arrow.to_numpy(found["granule"]), arrow.to_numpy(found["digest"]), points)
 
 
-def _box(store: Store, low: np.ndarray, high: np.ndarray, times: float) -> str:
+def _box(state: ModelState, low: np.ndarray, high: np.ndarray, times: float) -> str:
     """Rounding to FLOAT keeps order, so a box with rounded sides loses no point."""
-    reach = np.asarray(store.definition.space.reach)[: len(low)] * times * (1 + 1e-6)
+    reach = np.asarray(state.definition.space.reach)[: len(low)] * times * (1 + 1e-6)
     with np.errstate(over="ignore"):
         low, high = (low - reach).astype(np.float32), (high + reach).astype(np.float32)
     sides = []
     for coordinate in np.flatnonzero(~np.isnan(low)):
         side = f"x{coordinate} BETWEEN '{low[coordinate]}' AND '{high[coordinate]}'"
-        sides.append(f"({side} OR x{coordinate} IS NULL)" if coordinate in store.totals.gaps else side)
+        sides.append(f"({side} OR x{coordinate} IS NULL)" if coordinate in state.totals.gaps else side)
     return " AND ".join(sides) or "true"
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
+from rsdb.db.appending import append
+from rsdb.db.sql_text import Sql, joined, literal
 from rsdb.kernels.tally import Tally
 from rsdb.state import granules
 from rsdb.state.classes import Classes
+from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions, every
-from rsdb.state.store import Store
-from rsdb.storage import arrow
-from rsdb.storage.appending import append
-from rsdb.storage.quoting import Sql, joined, literal
 
 _COUNTS = ("members", "neighbors", "support", "size")
 _MOST_MERGED = 5_000  # Deleting and inserting more rows is quicker than updating them.
@@ -18,14 +18,20 @@ _GONE = -1  # As a size, marks a row that is to be deleted.
 
 
 def write_counts(
-    store: Store, ids: np.ndarray, chosen: np.ndarray, members: Tally, before: Regions, after: Regions, classes: Classes
+    state: ModelState,
+    ids: np.ndarray,
+    chosen: np.ndarray,
+    members: Tally,
+    before: Regions,
+    after: Regions,
+    classes: Classes,
 ) -> None:
     """Bring the counts table from `before` to `after`, for the granules that the mask `chosen` picks."""
     rows = counts_table(ids, chosen, members, after, classes)
     if len(rows) > _MOST_MERGED or not any(before.cones):
         stored = before.cones[0].occupied()
-        granules.remove(store, "counts", ids[stored[chosen[stored]]])
-        append(store.session, store.table("counts"), rows)
+        granules.remove(state, "counts", ids[stored[chosen[stored]]])
+        append(state.session, state.table("counts"), rows)
         return
     for cone in range(len(after.cones)):
         gone = _cells(before, cone, chosen).without(_cells(after, cone, chosen))
@@ -34,7 +40,7 @@ def write_counts(
             rows = pa.concat_tables([rows, _rows(ids, gone, cone, classes, *[nothing] * 3, nothing + _GONE, nothing)])
     if len(rows):
         near = granules.listed("stored.granule", ids[chosen]) or Sql("true")
-        store.session.run("state/merge_counts", counts=store.table("counts"), rows=rows, near=near)
+        state.session.run("state/merge_counts", counts=state.table("counts"), rows=rows, near=near)
 
 
 def counts_table(ids: np.ndarray, chosen: np.ndarray, members: Tally, regions: Regions, classes: Classes) -> pa.Table:
@@ -56,7 +62,7 @@ def _cells(regions: Regions, cone: int, chosen: np.ndarray) -> Tally:
     cells = regions.cones[cone].only(chosen)
     if len(regions.cones) == 1:
         return cells
-    return cells + Tally.of(*every(cells.occupied(), regions.place[regions.cone == cone]))
+    return cells + Tally.of(*every(cells.occupied(), regions.class_index[regions.cone == cone]))
 
 
 def _rows(ids: np.ndarray, cells: Tally, cone: int, classes: Classes, *values: np.ndarray) -> pa.Table:
@@ -77,13 +83,13 @@ def target_rows(regions: Regions, classes: Classes) -> list[tuple[object, ...]]:
     for rank, (target, blank) in enumerate(zip(regions.targets, regions.blank.tolist(), strict=True)):
         places = range(target.first, min(target.last + 1, len(codes)))
         inside = [codes[place] for place in places if place in classes.present]
-        rows.append((target.name, rank, codes[target.place], target.cone, blank, inside))
+        rows.append((target.name, rank, codes[target.class_index], target.cone, blank, inside))
     return rows
 
 
-def write_targets(store: Store, regions: Regions, classes: Classes) -> None:
-    store.session.run("tables/delete_all", table=store.table("targets"))
+def write_targets(state: ModelState, regions: Regions, classes: Classes) -> None:
+    state.session.run("tables/delete_all", table=state.table("targets"))
     # A list is quicker to parse from text than from an expression.
     rows = [f"({joined(map(literal, (*row, str(inside))))})" for *row, inside in target_rows(regions, classes)]
     if rows:
-        store.session.run("tables/append_values", table=store.table("targets"), values=joined(rows))
+        state.session.run("tables/append_values", table=state.table("targets"), values=joined(rows))

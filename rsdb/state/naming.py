@@ -7,43 +7,43 @@ from typing import Any
 
 import numpy as np
 
-from rsdb.decimals import mapping
-from rsdb.definition import types, values
-from rsdb.definition.definition import Definition
-from rsdb.definition.fitting import instance
+from rsdb.arguments import mapping
+from rsdb.db.session import Session
+from rsdb.db.sql_text import Sql, literal, name
 from rsdb.errors import Error, listed
 from rsdb.relations import Attribute
+from rsdb.settings import types, values
+from rsdb.settings.create import instance
+from rsdb.settings.definition import Definition
+from rsdb.settings.thresholds import Thresholds
 from rsdb.state.classes import Classes
-from rsdb.state.store import Store
-from rsdb.storage.quoting import Sql, literal, name
-from rsdb.storage.session import Session
-from rsdb.thresholds import Thresholds
+from rsdb.state.model_state import ModelState
 
 
-def targets(store: Store) -> list[str]:
+def targets(state: ModelState) -> list[str]:
     """The model's classes, or under dominance its unions, in order."""
-    classes = Classes(store.definition, store.totals.classes)
-    return [target.name for target in store.definition.relation.targets(classes.present)]
+    classes = Classes(state.definition, state.totals.classes)
+    return [target.name for target in state.definition.relation.targets.of(classes.present)]
 
 
-def target(store: Store, given: Any) -> str:
-    return _among(store.session, store.definition, targets(store), given)
+def target(state: ModelState, given: Any) -> str:
+    return _among(state.session, state.definition, targets(state), given)
 
 
-def with_class_thresholds(store: Store, definition: Definition, given: Mapping[Any, Thresholds]) -> Definition:
+def with_class_thresholds(state: ModelState, definition: Definition, given: Mapping[Any, Thresholds]) -> Definition:
     """The definition with thresholds for single classes. With no labelled row yet, any name is taken."""
     if not mapping(given, "class_thresholds", "{cls: rsdb.Thresholds(...)}"):
         return replace(definition, class_thresholds={})
     decision = values.text(definition.decision)
-    texts = [text for (text,) in store.session.rows("state/list_classes", source=store.source, decision=decision)]
+    texts = [text for (text,) in state.session.rows("state/list_classes", source=state.source, decision=decision)]
     if definition.decision.type == "BOOLEAN":
         texts = ["false", "true"]
-    if definition.relation.cones == 2:
+    if definition.relation.targets.is_ordered:
         texts = [sign + text for sign in ("<=", ">=") for text in texts]
     named = {}
     for cls, own in given.items():
         text = (
-            _among(store.session, definition, texts, cls) if texts else _text(store.session, definition.decision, cls)
+            _among(state.session, definition, texts, cls) if texts else _text(state.session, definition.decision, cls)
         )
         named[text] = instance(own, Thresholds, f"class_thresholds[{cls!r}]")
     return replace(definition, class_thresholds=named)
@@ -60,7 +60,7 @@ def _among(session: Session, definition: Definition, names: list[str], given: An
         for each, value in session.rows("state/class_intervals", texts=names):
             if value == given:
                 return each
-    kind = "union" if definition.relation.cones == 2 else "class"
+    kind = "union" if definition.relation.targets.is_ordered else "class"
     raise Error(f'Model "{definition.name}" has no {kind} "{text}". Choose among {listed(names)}.')
 
 

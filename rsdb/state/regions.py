@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.definition.definition import Definition
 from rsdb.kernels.tally import LAST_COLUMN, Index, Tally
-from rsdb.thresholds import Thresholds
+from rsdb.settings.definition import Definition
+from rsdb.settings.thresholds import Thresholds
 
 POS, BND, NEG = 1, 2, 3
 BOTH = 4  # Passes both tests: POS for a labelled object, BND for an unlabelled one.
@@ -28,11 +28,11 @@ class Regions:
 
     def __init__(self, definition: Definition, classes: dict[int, str], cones: Sequence[Tally], height: int):
         self.definition, self.cones, self.height = definition, cones, height
-        self.targets = definition.relation.targets(classes)
+        self.targets = definition.relation.targets.of(classes)
         self.names = [target.name for target in self.targets]
         self.thresholds = [definition.thresholds_of(target) for target in self.names]
         spans = np.array([target[1:] for target in self.targets], np.int64).reshape(-1, 4)
-        self.place, self._first, self._last, self.cone = spans.T
+        self.class_index, self._first, self._last, self.cone = spans.T
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -49,7 +49,7 @@ class Regions:
     def target_at(self, cone: int) -> np.ndarray:
         """By a class's place: its target in that cone, or -1."""
         targets = np.full(LAST_COLUMN, -1)
-        targets[self.place[self.cone == cone]] = np.flatnonzero(self.cone == cone)
+        targets[self.class_index[self.cone == cone]] = np.flatnonzero(self.cone == cone)
         return targets
 
     def at(self, rows: np.ndarray, targets: Index) -> Labels:
@@ -82,7 +82,7 @@ class Regions:
             accepted[chosen] = thresholds.accepts(own[0][chosen], own[1][chosen])
             rejected[chosen] = thresholds.rejects(against[0][chosen], against[1][chosen])
         outcome = accepted * np.int8(2) + rejected
-        if self.definition.relation.cones == 2:
+        if self.definition.relation.targets.is_ordered:
             return Labels(*own, np.array([BND, NEG, POS, BOTH], np.int8)[outcome])
         return Labels(*own, np.array([BND, NEG, POS, POS], np.int8)[outcome * (own[1] > 0)])
 

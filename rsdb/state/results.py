@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from rsdb.db import arrow
 from rsdb.state.regions import NAMES, Regions, as_seen
-from rsdb.storage import arrow
 
 
 def regions_table(

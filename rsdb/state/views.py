@@ -1,12 +1,12 @@
 """The views through which any DuckDB client reads a model. Each refuses to show a stale answer."""
 
-from rsdb.definition.definition import Definition
-from rsdb.definition.predicate import predicate
+from rsdb.db import tables
+from rsdb.db.session import Session
+from rsdb.db.sql_text import Sql, joined, literal, name, render
 from rsdb.errors import Error, listed
-from rsdb.state.store import Store
-from rsdb.storage import tables
-from rsdb.storage.quoting import Sql, joined, literal, name
-from rsdb.storage.session import Session, render
+from rsdb.settings.definition import Definition
+from rsdb.settings.predicate import predicate
+from rsdb.state.model_state import ModelState
 
 # None stands for the key's type.
 COLUMNS: dict[str, dict[str, str | None]] = {
@@ -60,33 +60,33 @@ def check_unshadowed(session: Session, definition: Definition, allow_alike: bool
         )
 
 
-def create(store: Store, *parts: str) -> None:
+def create(state: ModelState, *parts: str) -> None:
     """Create or replace the given views; by default, all. They name no catalog, so the file can be renamed."""
-    check_unshadowed(store.session, store.definition, allow_alike=True)
+    check_unshadowed(state.session, state.definition, allow_alike=True)
     for part in parts or COLUMNS:
-        store.session.run("views/create", view=store.view(part), query=_guarded(store, part, catalog=()))
+        state.session.run("views/create", view=state.view(part), query=_guarded(state, part, catalog=()))
 
 
-def drop(store: Store) -> None:
+def drop(state: ModelState) -> None:
     for part in COLUMNS:
-        store.session.run("tables/drop_view", view=store.view(part))
+        state.session.run("tables/drop_view", view=state.view(part))
 
 
-def guarded(store: Store, part: str) -> Sql:
+def guarded(state: ModelState, part: str) -> Sql:
     """A view as a subquery with full names, which no temporary table can shadow. For results that are fetched later."""
-    return Sql(f"({_guarded(store, part, (store.session.catalog,))}) AS {part}")
+    return Sql(f"({_guarded(state, part, (state.session.catalog,))}) AS {part}")
 
 
-def unguarded(store: Store, part: str) -> Sql:
+def unguarded(state: ModelState, part: str) -> Sql:
     """A view as a subquery without its guard, for a model that was found fresh a moment ago."""
-    return Sql(f"({_body(store, part, (store.session.catalog,))}) AS {part} ({joined(map(name, COLUMNS[part]))})")
+    return Sql(f"({_body(state, part, (state.session.catalog,))}) AS {part} ({joined(map(name, COLUMNS[part]))})")
 
 
-def _guarded(store: Store, part: str, catalog: tuple[str, ...]) -> Sql:
-    definition = store.definition
+def _guarded(state: ModelState, part: str, catalog: tuple[str, ...]) -> Sql:
+    definition = state.definition
     message = stale_message(definition.name)
-    checksum = render("detection/checksum", source=_source(store, catalog), row_hash=definition.row_hash_sql)
-    if part == "reduct" and not store.totals.reduct:  # NULL is no model's checksum, so the guard always fires.
+    checksum = render("detection/checksum", source=_source(state, catalog), row_hash=definition.row_hash_sql)
+    if part == "reduct" and not state.totals.reduct:  # NULL is no model's checksum, so the guard always fires.
         message, checksum = _untracked_message(definition.name), literal(None)
     error, columns = f"error({literal(message)})", COLUMNS[part].items()
     return render(
@@ -94,29 +94,29 @@ def _guarded(store: Store, part: str, catalog: tuple[str, ...]) -> Sql:
         errors=joined(f"{error}::{kind or definition.key_type} AS {name(column)}" for column, kind in columns),
         checksum=checksum,
         models=name(*catalog, "_rsdb", "models"),
-        id=store.id,
-        body=_body(store, part, catalog),
+        id=state.id,
+        body=_body(state, part, catalog),
     )
 
 
-def _body(store: Store, part: str, catalog: tuple[str, ...]) -> Sql:
-    definition = store.definition
+def _body(state: ModelState, part: str, catalog: tuple[str, ...]) -> Sql:
+    definition = state.definition
     parts: dict[str, object] = {
-        table: name(*catalog, "_rsdb", f"m{store.id}_{table}")
+        table: name(*catalog, "_rsdb", f"m{state.id}_{table}")
         for table in ("objects", "counts", "targets", "memberships", "reduct", "changes")
     }
-    parts |= {"models": name(*catalog, "_rsdb", "models"), "id": store.id, "keep": definition.keep_changes}
+    parts |= {"models": name(*catalog, "_rsdb", "models"), "id": state.id, "keep": definition.keep_changes}
     if part != "neighbors":
         return render(f"views/{part}", **parts)
     if definition.relation.partitions:
         return render("views/neighbors_equal", **parts)
-    if store.totals.stores_memberships:
+    if state.totals.stores_memberships:
         return render("views/neighbors_stored", **parts)
     columns, related = predicate(definition.space)
-    defined = {"source": _source(store, catalog), "key": definition.key_sql, "columns": columns, "related": related}
+    defined = {"source": _source(state, catalog), "key": definition.key_sql, "columns": columns, "related": related}
     return render("views/neighbors_computed", **parts, **defined)
 
 
-def _source(store: Store, catalog: tuple[str, ...]) -> Sql:
+def _source(state: ModelState, catalog: tuple[str, ...]) -> Sql:
     """A view looks in its own schema first. To name that would be ambiguous in a file that is called the same."""
-    return store.source if catalog else name(store.definition.table)
+    return state.source if catalog else name(state.definition.table)

@@ -1,0 +1,13 @@
+"""One reader behind every call that takes rows.
+
+`formats` picks a reader, which gives the rows as a `Source`. `inference` finds a new table's types,
+and `fitting` brings each chunk to a table's names and types, exactly or not at all.
+"""
+
+from rsdb.io.conforming import conform, conform_by_columns
+from rsdb.io.load import load, number_past_keys
+from rsdb.io.options import ReadOptions
+from rsdb.io.pipe import batches
+from rsdb.io.source import is_file
+
+__all__ = ["ReadOptions", "batches", "conform", "conform_by_columns", "is_file", "load", "number_past_keys"]

@@ -1,0 +1,202 @@
+"""The formats. DuckDB turns each value into text, so a value reads the same in all of them."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from rsdb.db.session import Session
+from rsdb.db.sql_text import Sql, joined, literal, render
+from rsdb.io.destination import Destination
+
+_BATCH = 20_000
+_FLOATS = ("FLOAT", "DOUBLE")
+_NOT_IN_PARQUET = ("UHUGEINT", "TIME WITH TIME ZONE", "INTERVAL")  # They would lose a bit, lose a zone, or fail.
+_NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+, ?\d+\)")
+# What a terminal would obey, and what would reorder the text around it. Line ends are judged apart.
+_CONTROLS = "\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+_IN_LINES, _IN_CELLS = re.compile(f"[{_CONTROLS}]"), re.compile(f"[\n{_CONTROLS}]")
+
+
+def _columns(relation: duckdb.DuckDBPyRelation) -> list[tuple[Sql, str]]:
+    """Each column's position in SQL, since names may repeat, and its type."""
+    return [(Sql(f"#{number}"), str(kind)) for number, kind in enumerate(relation.types, 1)]
+
+
+def _reader(relation: duckdb.DuckDBPyRelation, expressions: list[Sql], size: int) -> pa.RecordBatchReader:
+    named = ", ".join(f"{expression} AS c{number}" for number, expression in enumerate(expressions))
+    return relation.project(named).to_arrow_reader(size)
+
+
+def _batches(relation: duckdb.DuckDBPyRelation, expressions: list[Sql]) -> Iterator[list[list[Any]]]:
+    for batch in _reader(relation, expressions, _BATCH):
+        if len(batch):
+            yield [column.to_pylist() for column in batch.columns]
+
+
+def _spelt_out(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
+
+
+def harmless(text: str, destination: Destination) -> str:
+    """Lines of text, with what a terminal would obey spelt out if they go to one."""
+    return _IN_LINES.sub(_spelt_out, text) if destination.is_terminal else text
+
+
+class Format:
+    """Writes the rows of successive relations as one table."""
+
+    def __init__(self, session: Session, destination: Destination) -> None:
+        self.session, self.destination = session, destination
+        self.has_begun = False
+
+    def write(self, relation: duckdb.DuckDBPyRelation) -> None:
+        # The first rows are fetched before anything is written, so a query that fails prints nothing.
+        for columns in _batches(relation, self.expressions(relation)):
+            self.destination.write(self.text(relation, columns))
+            self.has_begun = True
+            if self.destination.closed:
+                return
+
+    def finish(self, last: duckdb.DuckDBPyRelation | None) -> None:
+        if last is not None and not self.has_begun:
+            self.destination.write(self.text(last, [[] for _ in self.expressions(last)]))
+
+    def abandon(self) -> None:
+        """Let go of the destination after a failure. What was written must not pass for a whole table."""
+
+    def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
+        """The texts that DuckDB is to make of each row."""
+        raise NotImplementedError
+
+    def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
+        """A batch of those texts as it is written, with the header if it is the first."""
+        raise NotImplementedError
+
+
+class Table(Format):
+    """Aligned columns. The first batch sets their widths, and no value is ever cut."""
+
+    widths: list[int]
+
+    def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
+        return [Sql(f"coalesce(CAST({column} AS VARCHAR), 'NULL')") for column, _ in _columns(relation)]
+
+    def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
+        if not self.has_begun:
+            columns = [[name, *column] for name, column in zip(relation.columns, columns, strict=True)]
+        columns = [[c if c.isprintable() else _IN_CELLS.sub(_spelt_out, c) for c in cs] for cs in columns]
+        if not self.has_begun:
+            self.widths = [min(60, max(map(_width, column))) for column in columns]
+            for column, width in zip(columns, self.widths, strict=True):
+                column.insert(1, "-" * width)
+        padded = []
+        for column, width, (_, kind) in zip(columns, self.widths, _columns(relation), strict=True):
+            pad = str.rjust if _NUMBER.fullmatch(kind) else str.ljust
+            padded.append([pad(cell, width + len(cell) - _width(cell)) for cell in column])
+        return "".join("  ".join(row).rstrip() + "\n" for row in zip(*padded, strict=True))
+
+
+def _width(text: str) -> int:
+    """The columns that a terminal gives the text."""
+    if text.isascii():
+        return len(text)
+    shown = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in shown)
+
+
+class Csv(Format):
+    header = ""
+
+    def write(self, relation: duckdb.DuckDBPyRelation) -> None:
+        if not self.header:  # A name needs the same care as any other text.
+            cells = joined(render("output/csv_text", text=name) for name in relation.columns)
+            self.header = ",".join(self.session.rows("output/row", cells=cells)[0])
+        super().write(relation)
+
+    def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
+        cells = []
+        for column, kind in _columns(relation):
+            text = Sql(f"CAST({column} AS VARCHAR)")
+            cells.append(text if _NUMBER.fullmatch(kind) else render("output/csv_text", text=text))
+        if len(cells) == 1:  # Readers skip an empty line.
+            return [Sql(f"""coalesce({cells[0]}, '""')""")]
+        return [Sql(f"""concat({joined(cells, ", ',', ")})""")]
+
+    def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
+        lines = columns[0] if self.has_begun else [self.header, *columns[0]]
+        text = "\n".join(lines) + "\n"
+        return harmless(text, self.destination)
+
+
+class JsonLines(Format):
+    def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
+        parts: list[Sql] = []
+        for name, (column, kind) in zip(_distinct(relation.columns), _columns(relation), strict=True):
+            if kind in _FLOATS:
+                value = render("output/json_number", number=column)
+            else:  # to_json would round a decimal to a double.
+                value = Sql(f"CAST({column if _NUMBER.fullmatch(kind) else f'to_json({column})'} AS VARCHAR)")
+            key = (", " if parts else "{") + json.dumps(name, ensure_ascii=False) + ": "
+            parts += [literal(key), Sql(f"coalesce({value}, 'null')")]
+        return [Sql(f"concat({joined(parts)}, '}}')")]
+
+    def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
+        return self.escaped("".join(f"{line}\n" for line in columns[0]))
+
+    def escaped(self, text: str) -> str:
+        if self.destination.is_terminal:
+            return _IN_LINES.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+        return text
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A second `id` becomes `id_1`, as in DuckDB: of two equal keys, a reader would keep one."""
+    distinct: dict[str, None] = {}
+    for name in names:
+        candidate, number = name, 0
+        while candidate in distinct or (number and candidate in names):
+            number += 1
+            candidate = f"{name}_{number}"
+        distinct[candidate] = None
+    return list(distinct)
+
+
+class Json(JsonLines):
+    def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
+        return self.escaped((",\n" if self.has_begun else "[\n") + ",\n".join(columns[0]))
+
+    def finish(self, last: duckdb.DuckDBPyRelation | None) -> None:
+        self.destination.write("\n]\n" if self.has_begun else "[]\n")
+
+
+class Parquet(Format):
+    writer: Any = None
+
+    def write(self, relation: duckdb.DuckDBPyRelation) -> None:
+        values = [Sql(f"CAST({c} AS VARCHAR)") if kind in _NOT_IN_PARQUET else c for c, kind in _columns(relation)]
+        reader = _reader(relation, values, 6 * _BATCH)
+        schema = self._open(
+            pa.schema(map(pa.Field.with_name, reader.schema, _distinct(relation.columns), strict=False))
+        )
+        for batch in reader:
+            self.writer.write_batch(batch.rename_columns(schema.names).cast(schema))
+
+    def finish(self, last: duckdb.DuckDBPyRelation | None) -> None:
+        self._open(pa.schema([]))
+        self.writer.close()
+
+    def abandon(self) -> None:
+        if self.writer is not None:
+            self.writer.close()
+
+    def _open(self, schema: pa.Schema) -> pa.Schema:
+        import pyarrow.parquet as pq
+
+        if self.writer is None:
+            self.writer = pq.ParquetWriter(self.destination.stream, schema)
+        return self.writer.schema
