@@ -6,8 +6,17 @@ and `fitting` brings each chunk to a table's names and types, exactly or not at 
 
 from rsdb.io.conforming import conform, conform_by_columns
 from rsdb.io.load import load, number_past_keys
-from rsdb.io.options import ReadOptions
+from rsdb.io.options import ReadingOptions, ReadOptions
 from rsdb.io.pipe import batches
 from rsdb.io.source import is_file
 
-__all__ = ["ReadOptions", "batches", "conform", "conform_by_columns", "is_file", "load", "number_past_keys"]
+__all__ = [
+    "ReadOptions",
+    "ReadingOptions",
+    "batches",
+    "conform",
+    "conform_by_columns",
+    "is_file",
+    "load",
+    "number_past_keys",
+]

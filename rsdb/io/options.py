@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from rsdb.arguments import whole
 from rsdb.errors import Error, listed
@@ -9,6 +10,24 @@ from rsdb.errors import Error, listed
 FORMATS = ("csv", "json", "jsonl", "parquet", "xlsx", "arff", "keel")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _LAYOUT = ("header", "names", "delimiter", "skip", "skip_footer")
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The keywords that every call which takes rows passes on to `ReadOptions`."""
+
+    format: str | None
+    header: bool | None
+    names: Sequence[str] | None
+    missing: Sequence[str] | None
+    text: Sequence[str] | None
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    date_format: str | None
+    skip: int | None
+    skip_footer: int | None
+    sheet: str | int | None
+    allow_similar: bool
 
 
 @dataclass(frozen=True)
