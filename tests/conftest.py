@@ -8,7 +8,7 @@ import pytest
 from commands import make_loans
 
 import rsdb
-from rsdb.kernels import radius as search
+from rsdb.kernels.dispatch import use_backend
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -28,12 +28,10 @@ def data():
 
 
 @pytest.fixture(params=["sql", "kernel"])
-def path(request, monkeypatch):
+def path(request):
     """Send every delta down one path: indexed SQL with NumPy, or the compiled kernel."""
-    work = 0 if request.param == "kernel" else float("inf")
-    monkeypatch.setattr(search, "WORK_TO_LOAD_KERNEL", work)
-    monkeypatch.setattr(search, "WORK_TO_USE_KERNEL", work)
-    monkeypatch.setattr(search, "FEWEST_FOR_KERNEL", 1)
+    with use_backend("compiled" if request.param == "kernel" else "numpy"):
+        yield request.param
 
 
 @pytest.fixture(scope="session")

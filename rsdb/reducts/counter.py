@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rsdb.kernels import cluster
-from rsdb.kernels import radius as search
-from rsdb.kernels.rule import Penalty
+from rsdb.kernels import cluster, dispatch
 from rsdb.reducts import merging, pairs, partitions, remote
 from rsdb.reducts.cases import Cases
 from rsdb.reducts.probe import Bands, Plan, Probe
@@ -22,7 +20,6 @@ _CROWD = 4_000  # So many neighbours cost a case as much as its part of a tree.
 _SAMPLE = 16
 _FEWEST_FOR_DISTANCES = 64
 _MOST_CASES_FOR_DISTANCES = 6_000  # At most 290 MB.
-_loaded: set[Penalty] = set()
 
 
 class Counter:
@@ -53,7 +50,6 @@ class Counter:
             from rsdb.reducts import compiled
 
             compiled.count(penalty, plan, targets, sources, bands.of, counts)
-            _loaded.add(penalty)
         else:
             for cone, own in enumerate(bands.of):
                 pairs.count(penalty, plan, targets, sources, cone, own, counts[:, cone])
@@ -96,10 +92,9 @@ class Counter:
     def _is_large(self, probe: Probe, pair_count: int) -> bool:
         """A search makes many passes, so those that are behind it count towards loading the kernel too."""
         work = _work(probe, pair_count)
-        if self._rule.penalty in _loaded:
-            return work >= search.WORK_TO_USE_KERNEL
         self._work_in_numpy += work
-        return work // 2 + self._work_in_numpy // 8 >= search.WORK_TO_LOAD_KERNEL
+        expected_work = work // 2 + self._work_in_numpy // 8
+        return dispatch.choose(("subsets", self._rule.penalty), work, expected_work) == "compiled"
 
 
 def _work(probe: Probe, pair_count: int) -> int:

@@ -36,8 +36,8 @@ def tasks(monkeypatch):
     """Make small jobs count as large. Gives, for each job, its pairs of blocks: those sent, and all."""
     monkeypatch.setattr(cluster, "LEAST_WORK", 5_000)
     monkeypatch.setattr(cluster, "BLOCK", 24)
-    monkeypatch.setattr("rsdb.kernels.radius.WORK_TO_LOAD_KERNEL", 5_000)
-    monkeypatch.setattr("rsdb.kernels.radius.WORK_TO_USE_KERNEL", 5_000)
+    monkeypatch.setattr("rsdb.kernels.dispatch._WORK_TO_LOAD_KERNEL", 5_000)
+    monkeypatch.setattr("rsdb.kernels.dispatch._WORK_TO_USE_KERNEL", 5_000)
     jobs, send = [], cluster.Cluster.over_pairs
 
     def spy(self, function, targets, sources, pairs):

@@ -6,11 +6,10 @@ EVERY_KERNEL = """
 import sys
 import numpy as np
 import rsdb
-from rsdb.kernels import radius as search
+from rsdb.kernels.dispatch import use_backend
 
-search.WORK_TO_LOAD_KERNEL = search.WORK_TO_USE_KERNEL = 0
 values = np.random.default_rng(0).random((64, 200))
-with rsdb.connect() as db:
+with use_backend("compiled"), rsdb.connect() as db:
     db.load("t", {f"a{number}": column for number, column in enumerate(values)} | {"class": np.arange(200) % 2})
     relations = [rsdb.Neighborhood(), rsdb.Neighborhood(1.3, p=3), rsdb.Tolerance(0.6, 0.1), rsdb.Dominance(0.6)]
     for number, relation in enumerate(relations):

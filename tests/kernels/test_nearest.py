@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rsdb.kernels import marks, nearest
-from rsdb.kernels import radius as search
+from rsdb.kernels.dispatch import use_backend
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
 from rsdb.kernels.tally import Tally
@@ -39,10 +39,9 @@ def random_weights(random, height):
 
 def both_ways(monkeypatch, metric, targets, sources, weights):
     monkeypatch.setattr(nearest, "_FEWEST_TO_SORT", 0)
-    for work in (0, math.inf):
-        monkeypatch.setattr(search, "WORK_TO_LOAD_KERNEL", work)
-        monkeypatch.setattr(search, "WORK_TO_USE_KERNEL", work)
-        yield entries(survey(metric, targets, sources, Request(5, weights, SLACK)).rings[0])
+    for backend in ("compiled", "numpy"):
+        with use_backend(backend):
+            yield entries(survey(metric, targets, sources, Request(5, weights, SLACK)).rings[0])
 
 
 @pytest.mark.parametrize("missing", [None, np.nan, np.inf])

@@ -1,5 +1,6 @@
 """Every means of counting gives what NumPy's pairs give, on more cases than brute force can take."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from worlds import World
 
 import rsdb
-from rsdb.kernels import radius as search
+from rsdb.kernels.dispatch import use_backend
 from rsdb.reducts import compiled, counter, merging, partitions
 from rsdb.reducts.goal import Goal
 from rsdb.reducts.probe import Probe
@@ -24,14 +25,11 @@ PROBES = [
 
 @pytest.fixture
 def use_kernel(monkeypatch):
-    def choose(wanted):
-        for limit in ("WORK_TO_LOAD_KERNEL", "WORK_TO_USE_KERNEL"):
-            monkeypatch.setattr(search, limit, 0 if wanted else float("inf"))
-
     monkeypatch.setattr(compiled, "_FEWEST_TO_SORT", 100)
     monkeypatch.setattr(compiled, "_LEAST_WORK_PER_TASK", 10_000)
-    choose(False)
-    return choose
+    with ExitStack() as stack:
+        stack.enter_context(use_backend("numpy"))
+        yield lambda wanted: stack.enter_context(use_backend("compiled" if wanted else "numpy"))
 
 
 def problem_of(relation, measure):

@@ -1,13 +1,11 @@
 """Each target's nearest sources, in NumPy or in the compiled kernel, whichever costs less."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.kernels import radius as search
-from rsdb.kernels import threads
+from rsdb.kernels import dispatch, threads
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.tally import EMPTY, Tally
 from rsdb.progress import progress
@@ -50,9 +48,7 @@ def survey(
         return Survey(np.full((len(targets), request.k), metric.horizon), [EMPTY] * (len(request.radii) + 1))
     placed = metric.transform(targets, sources)
     work = len(targets) * len(sources) * (targets.shape[1] + 2) * _WORK_PER_GAP
-    is_loaded = "rsdb.kernels.sweep" in sys.modules
-    enough = search.WORK_TO_USE_KERNEL if is_loaded or is_large else search.WORK_TO_LOAD_KERNEL
-    if work >= enough:
+    if dispatch.choose("nearest", work, np.inf if is_large else work) == "compiled":
         return _in_kernel(metric, *placed, request, work)
     return _stacked(list(_in_numpy(metric, *placed, request)))
 

@@ -5,17 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.kernels import cluster
+from rsdb.kernels import cluster, dispatch
 from rsdb.kernels.point_set import NO_PAIRS, Job, PairBuffer, PointSet
 from rsdb.kernels.radius.in_numpy import related_pairs
-from rsdb.kernels.rule import Penalty, Rule
+from rsdb.kernels.rule import Rule
 from rsdb.kernels.tally import EMPTY, Tally
 
-WORK_TO_LOAD_KERNEL = 300_000_000
-WORK_TO_USE_KERNEL = 300_000
 FEWEST_FOR_KERNEL = 12  # With fewer points on one side, building the other's tree is the larger job.
 
-_loaded: set[Penalty] = set()
 _Block = tuple[np.ndarray, Tally]
 
 
@@ -35,8 +32,8 @@ def search(
     if len(targets) == 0 or len(sources) == 0:
         return Found(EMPTY, NO_PAIRS)
     job = Job(rule, targets, sources, weights, back, PairBuffer(room))
-    enough = WORK_TO_USE_KERNEL if rule.penalty in _loaded else WORK_TO_LOAD_KERNEL
-    if job.work < enough or min(len(targets), len(sources)) < FEWEST_FOR_KERNEL:
+    work = job.work if min(len(targets), len(sources)) >= FEWEST_FOR_KERNEL else 0
+    if dispatch.choose(("radius", rule.penalty), work) == "numpy":
         sums, converse = _in_numpy(job)
     elif workers := cluster.for_work(job.work):
         sums, converse = _on_cluster(workers, job)
@@ -44,7 +41,6 @@ def search(
         from rsdb.kernels import compiled
 
         sums, converse = compiled.count(job)
-        _loaded.add(rule.penalty)
     return Found(sums, job.pair_buffer.pairs(), converse)
 
 
