@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -34,8 +34,17 @@ class Destination:
                 os.dup2(nowhere.fileno(), self.stream.fileno())
 
 
+def checked(output: str | os.PathLike[str] | None, databases: Iterable[str | os.PathLike[str]]) -> Path | None:
+    """Return the file that `output` names, or None for standard output. Refuse a file that is one of `databases`."""
+    path = None if output is None or str(output) == "-" else Path(output).expanduser()
+    if path and path.exists() and any(os.path.exists(database) and path.samefile(database) for database in databases):
+        raise Error(f'The output "{output}" is the database itself. Name another file.')
+    return path
+
+
 @contextmanager
 def opened(path: Path | None) -> Iterator[Destination]:
+    """Open a file, or standard output. The file gets its new content only if the block ends without an error."""
     try:
         if path is None:
             sys.stdout.flush()

@@ -1,10 +1,10 @@
-"""The report's charts, as inline SVG. The browser sets their text, so any script that it has a font for shows."""
+"""Draws the report's charts as inline SVG. The browser renders their text, so it can be in any language."""
 
 import io
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate
 
 import numpy as np
 from markupsafe import Markup
@@ -14,28 +14,27 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from rsdb.report import brief
-from rsdb.report.facts import BINS, Panel, Summary
+from rsdb.report.facts import BINS, ClassSummary, Panel
+from rsdb.report.html import brief
 from rsdb.state.regions import BND, NEG, POS
 
-COLOURS = {"POS": "#1d7fbf", "BND": "#f0a830", "NEG": "#c3cad4"}  # Apart in lightness, for any colour vision.
+COLOURS = {"POS": "#1d7fbf", "BND": "#f0a830", "NEG": "#c3cad4"}  # Their lightness differs, for the colour-blind.
 _INK, _FAINT, _RULE = "#1c2733", "#66727f", "#e3e7ec"
 _WIDTH = 6.4
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "rsdb",
-    "text.parse_math": False,  # A dollar sign is a dollar sign.
+    "text.parse_math": False,  # A dollar sign in a name must not start a formula.
     "font.size": 11,
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), _FAINT),
     **dict.fromkeys(("axes.edgecolor", "grid.color", "xtick.color"), _RULE),
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.spines.left", "ytick.left"), False),
     "axes.axisbelow": True,
 }
-P = ParamSpec("P")
 
 
 def chart[**P](draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
-    """Draw in the report's own style, whatever the user's settings for matplotlib, and leave those alone."""
+    """Make a drawing function return SVG. The user's matplotlib settings are neither used nor changed."""
 
     @wraps(draw)
     def drawn(*arguments: P.args, **keywords: P.kwargs) -> Markup:
@@ -51,7 +50,8 @@ def chart[**P](draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Mark
 
 
 @chart
-def regions(figure: Figure, classes: Sequence[Summary]) -> None:
+def regions(figure: Figure, classes: Sequence[ClassSummary]) -> None:
+    """Draw one bar for each class, split into its three regions."""
     labels = [brief(each.name, 20) for each in classes]
     widest = max(sum(1 if character.isascii() else 1.7 for character in label) for label in labels)
     height = 0.65 + (0.5 if len(classes) <= 4 else 0.33) * len(classes)
@@ -72,6 +72,7 @@ def regions(figure: Figure, classes: Sequence[Summary]) -> None:
 
 @chart
 def probabilities(figure: Figure, panel: Panel) -> None:
+    """Draw a histogram of the objects by probability, with the thresholds of the class."""
     axes, counts = _axes(figure, 3.1, top=0.5), panel.histogram[:, :BINS]
     middles, heights = (np.arange(BINS) + 0.5) / BINS, counts.sum(axis=0)
     for colour, own, tops in zip(COLOURS.values(), counts, counts.cumsum(axis=0), strict=True):
@@ -82,7 +83,7 @@ def probabilities(figure: Figure, panel: Panel) -> None:
         axes.plot([middle - 0.03, middle + 0.03], [0.88 * ceiling, 0.92 * ceiling], color="white", linewidth=4)
         shift, side = (11, "left") if middle < 0.5 else (-11, "right")
         axes.annotate(f"{height:,}", (middle, 0.9 * ceiling), (shift, 0), textcoords="offset points", ha=side, size=10)
-    alpha, beta = float(panel.thresholds.alpha), float(panel.thresholds.beta)
+    alpha, beta = float(panel.summary.thresholds.alpha), float(panel.summary.thresholds.beta)
     for name, threshold, rise in (("alpha", alpha, 5), ("beta", beta, 19 if alpha - beta < 0.2 else 5)):
         axes.axvline(threshold, color=_INK, linestyle=(0, (3, 3)), linewidth=1)
         label, side = f"{name} {threshold:.3g}", "center" if threshold < 0.93 else "right"
@@ -94,20 +95,20 @@ def probabilities(figure: Figure, panel: Panel) -> None:
 
 @chart
 def plane(figure: Figure, panel: Panel) -> None:
-    """The dots are one image of three flat colours: a fraction of their size as SVG. The browser smooths it."""
+    """Draw the map. Its dots are one bitmap, which is much smaller than the same dots in SVG."""
     axes = _axes(figure, 3.1, left=0.1, bottom=0.1)
     colour_of = dict(zip((POS, BND, NEG), COLOURS.values(), strict=True))
     order = np.argsort(panel.regions != NEG, kind="stable")
     colours, size = [colour_of[region] for region in panel.regions[order]], np.clip(16_000 / len(order), 11, 45)
-    across, upwards = panel.places[order].T
+    across, upwards = panel.positions[order].T
     axes.scatter(across, upwards, size, colours, linewidths=0, antialiased=False, rasterized=True)
-    axes.update_datalim([(-0.3, -0.3), (0.3, 0.3)])  # Where the objects lie on a line, jitter alone is no spread.
+    axes.update_datalim([(-0.3, -0.3), (0.3, 0.3)])  # Jitter must not be magnified when the objects lie on a line.
     axes.set_axis_off()
 
 
 @chart
 def tradeoff(figure: Figure, settings: Sequence[dict[str, Any]]) -> None:
-    """The settings as `tune` lists them. Each must have decided something."""
+    """Draw error against deferral for rows of `tune`, each of which must have an error."""
     axes = _axes(figure, 3.3, top=0.3)
     tried = np.array(sorted((each["deferral"], each["error"]) for each in settings))
     best = tried[tried[:, 1] < np.minimum.accumulate([np.inf, *tried[:-1, 1]])]
@@ -133,6 +134,6 @@ def _count_along(axis: Axis) -> None:
 
 
 def _axes(figure: Figure, height: float, left: float = 0.75, bottom: float = 0.55, top: float = 0.1) -> Axes:
-    """With fixed margins, in inches: measuring text would take most of the time, and in another font."""
+    """Add axes with fixed margins, in inches. Measuring the text is slow, and the browser uses another font."""
     figure.set_size_inches(_WIDTH, height)
     return figure.add_axes((left / _WIDTH, bottom / height, 1 - (left + 0.3) / _WIDTH, 1 - (bottom + top) / height))

@@ -1,12 +1,12 @@
-"""What a report reads from one snapshot of a model. None of it grows with the rows."""
+"""Reads the figures of a report from a model. Their size does not grow with the number of rows."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rsdb.db import arrow
-from rsdb.db.sql_text import Sql
 from rsdb.report.projection import Projector
 from rsdb.settings.definition import Definition
 from rsdb.settings.thresholds import Thresholds
@@ -15,40 +15,41 @@ from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import NAMES, Regions, as_seen
 
-CLASSES_ON_CARD = 8
 BINS = 20
-MAPPED = 2_000
-MAPPED_OF_CLASS = 100  # So that a rare class shows.
+MAPPED = 2_000  # The objects that a map samples.
+MAPPED_OF_CLASS = 100  # It adds this many of each class, so that a rare class shows.
 LAST_VERSIONS, LAST_FLIPS = 10, 10
 
 
-class Summary(NamedTuple):
+class ClassSummary(NamedTuple):
+    """A row of the summary view, and the thresholds that its class uses."""
+
     name: str
     members: int
     pos: int
     bnd: int
     neg: int
     accuracy: float | None
+    thresholds: Thresholds
 
 
 class Panel(NamedTuple):
-    """One class, close up."""
+    """The data of one class's histogram and map."""
 
-    summary: Summary
-    thresholds: Thresholds
+    summary: ClassSummary
     histogram: np.ndarray  # [region, bin]; the last bin holds the objects with no probability.
-    places: np.ndarray  # [sampled object, 2]
+    positions: np.ndarray  # [sampled object, 2]
     regions: np.ndarray
     leading: list[str]  # The attributes that weigh most from left to right.
 
 
-def summaries(state: ModelState) -> list[Summary]:
-    rows = state.session.rows("tables/select", columns=Sql("*"), source=views.unguarded(state, "summary"))
-    return [Summary(*row) for row in rows]
+def summaries(state: ModelState) -> list[ClassSummary]:
+    rows = state.session.rows(t"FROM {views.unguarded(state, 'summary')}")
+    return [ClassSummary._make([*row, state.definition.thresholds_of(row[0])]) for row in rows]
 
 
-def largest(classes: Sequence[Summary], most: int, definition: Definition) -> list[Summary]:
-    """The largest classes, in their order. The largest unions say least, so those are picked at even steps."""
+def largest(classes: Sequence[ClassSummary], most: int, definition: Definition) -> list[ClassSummary]:
+    """Return the largest classes, in order. Unions are picked at even steps instead, as the largest say the least."""
     if definition.relation.targets.is_ordered and len(classes) > most:
         chosen = np.linspace(0, len(classes) - 1, most + 2).round().astype(int)[1:-1]
     else:
@@ -56,33 +57,32 @@ def largest(classes: Sequence[Summary], most: int, definition: Definition) -> li
     return [classes[number] for number in np.unique(chosen)]
 
 
-def settings(definition: Definition) -> dict[str, str]:
-    def spelt(setting: object, fields: dict[str, Any]) -> str:
-        given = (
-            f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}" for key, value in fields.items()
-        )
-        return f"{type(setting).__name__}({', '.join(given)})"
-
-    relation, window, thresholds = definition.relation, definition.window, definition.thresholds
-    defaults = vars(type(relation)())
-    own = {key: value for key, value in vars(relation).items() if value != defaults[key] or key == "radius"}
-    others = f"; {len(definition.class_thresholds)} classes have their own" if definition.class_thresholds else ""
+def settings(definition: Definition, classes: Sequence[ClassSummary]) -> dict[str, str]:
+    """Return the text of each setting that heads the page."""
+    thresholds = definition.thresholds
     shown = {
-        "Relation": spelt(relation, own),
-        "Thresholds": f"alpha {float(thresholds.alpha):.4g}, beta {float(thresholds.beta):.4g}{others}",
+        "Relation": _as_call(definition.relation),
+        "Thresholds": f"alpha {float(thresholds.alpha):.4g}, beta {float(thresholds.beta):.4g}",
     }
-    return shown | ({"Window": spelt(window, {k: v for k, v in vars(window).items() if v})} if window else {})
+    if others := sum(
+        (each.thresholds.alpha, each.thresholds.beta) != (thresholds.alpha, thresholds.beta) for each in classes
+    ):
+        shown["Thresholds"] += f", with others for {others:,} of the {len(classes):,} below"
+    return shown | ({"Window": _as_call(definition.window)} if definition.window else {})
 
 
-def card(state: ModelState) -> dict[str, Any]:
-    """The little that a notebook shows."""
-    classes = summaries(state)
-    shown = largest(classes, CLASSES_ON_CARD, state.definition)
-    counts = {"objects": state.totals.objects, "version": state.version, "more": len(classes) - len(shown)}
-    return {"settings": settings(state.definition), "classes": shown, **counts}
+def _as_call(setting: Any) -> str:
+    """Spell a relation or a window as a user would write it, with numbers rounded and most defaults left out."""
+    given = []
+    for field in fields(setting):
+        value = getattr(setting, field.name)
+        if field.name == "radius" or value not in (field.default, {}, ()):
+            given.append(f"{field.name}={value:.4g}" if isinstance(value, float) else f"{field.name}={value}")
+    return f"{type(setting).__name__}({', '.join(given)})"
 
 
-def panels(state: ModelState, shown: Sequence[Summary]) -> list[Panel]:
+def panels(state: ModelState, shown: Sequence[ClassSummary]) -> list[Panel]:
+    """Count all objects by probability, and map a sample of them, for each of the classes."""
     if not (shown and state.totals.objects):
         return []
     session, definition, names = state.session, state.definition, [each.name for each in shown]
@@ -98,24 +98,28 @@ def panels(state: ModelState, shown: Sequence[Summary]) -> list[Panel]:
     sample = session.arrow(
         "report/sample", objects=state.table("objects"), size=MAPPED, classes=codes, of_class=MAPPED_OF_CLASS
     )
-    ids, places = arrow.to_numpy(sample["granule"]), classes.index_of_code[arrow.to_numpy(sample["class"])]
-    homes = granules.read_by_id(state, np.unique(ids))
-    rows = homes.rows_of(ids)
-    regions = Regions(definition, classes.present, granules.read_counts(state, homes, classes)[1], len(homes))
-    projector = Projector(definition.space.comparable(homes.points)[rows], definition.attributes)
+    ids, class_indexes = arrow.to_numpy(sample["granule"]), classes.index_of_code[arrow.to_numpy(sample["class"])]
+    sampled = granules.read_by_id(state, np.unique(ids))
+    rows = sampled.rows_of(ids)
+    regions = Regions(definition, classes.present, granules.read_counts(state, sampled, classes)[1], len(sampled))
+    projector = Projector(definition.space.comparable(sampled.points)[rows], definition.attributes)
 
-    result = []
+    result, labelled = [], class_indexes > 0
     for summary, target, histogram in zip(shown, targets, histograms, strict=True):
-        region = as_seen(regions.at(rows, np.full(len(rows), every_target.index(target))).region, places > 0)
-        spots, leading = projector.towards((places >= target.first) & (places <= target.last), places > 0)
-        result.append(Panel(summary, definition.thresholds_of(target.name), histogram, spots, region, leading))
+        region = as_seen(regions.at(rows, np.full(len(rows), every_target.index(target))).region, labelled)
+        members = (class_indexes >= target.first) & (class_indexes <= target.last)
+        positions, leading = projector.towards(members, labelled)
+        result.append(Panel(summary, histogram, positions, region, leading))
     return result
 
 
 def flips(state: ModelState) -> dict[str, list[tuple[Any, ...]]]:
-    """The flips of the last versions that had any, counted; and the very last, one by one."""
+    """Return the number of flips in each of the last versions that had any, and the latest flips themselves."""
     session, changes = state.session, views.unguarded(state, "changes")
     return {
         "versions": session.rows("report/flips_by_version", changes=changes, most=LAST_VERSIONS),
-        "flips": session.rows("report/last_flips", changes=changes, most=LAST_FLIPS),
+        "flips": session.rows(
+            t"""SELECT version, id::VARCHAR AS key, class, old_region, new_region FROM {changes}
+            ORDER BY version DESC, id ASC, class ASC LIMIT {LAST_FLIPS}"""
+        ),
     }

@@ -1,4 +1,4 @@
-"""Objects on a plane, turned so that a class lies to the right."""
+"""Projects objects onto a plane, which is turned so that one class lies to the right."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _JITTER = 0.012
 
 
 class Projector:
-    """Numbers count by their ranks, so that neither their units nor their outliers shape the map."""
+    """Maps a sample of objects. Numbers count by their ranks, so units and outliers do not shape the map."""
 
     def __init__(self, points: np.ndarray, attributes: Sequence[Attribute]) -> None:
         blocks = [_features(column, each.nominal) for column, each in zip(points.T, attributes, strict=True)]
@@ -22,26 +22,29 @@ class Projector:
         self._features -= self._features.mean(axis=0)
 
     def towards(self, members: np.ndarray, labelled: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """Each object's place, and the attributes that weigh most across.
+        """Return each object's position, and the attributes that weigh most from left to right.
 
-        Across is a ridge regression on membership. Upwards is the first principal component of what that leaves.
+        The horizontal axis is a ridge regression on membership. The vertical axis is the first principal component
+        of what that leaves unexplained.
         """
         excess = (members - members.sum() / max(labelled.sum(), 1)) * labelled
-        leaning = excess @ self._features
-        used = np.argsort(-abs(leaning), kind="stable")[:_MOST_FEATURES]
+        covariance = excess @ self._features
+        used = np.argsort(-abs(covariance), kind="stable")[:_MOST_FEATURES]
         features = self._features[:, used]
         ridge = (len(features) / 20 + len(used)) * np.eye(len(used))
-        weights = np.linalg.solve(features.T @ features + ridge, leaning[used])
+        weights = np.linalg.solve(features.T @ features + ridge, covariance[used])
         across = _unit(features @ weights)
         rest = features - np.outer(across, across @ features)
         upwards = _unit(rest @ np.linalg.eigh(rest.T @ rest).eigenvectors[:, -1])
 
-        places = np.column_stack([across, upwards])
-        places = (places - places.mean(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
-        places += np.random.default_rng(0).normal(0, _JITTER, places.shape)  # Equal objects would hide one another.
+        positions = np.column_stack([across, upwards])
+        positions = (positions - positions.mean(axis=0)) / np.maximum(np.ptp(positions, axis=0), 1e-9)
+        positions += np.random.default_rng(0).normal(
+            0, _JITTER, positions.shape
+        )  # Equal objects would hide one another.
         shares = np.bincount(self._owner[used], (weights * features.std(axis=0)) ** 2)
         leading = [a for a in np.argsort(-shares, kind="stable")[:3] if shares[a] > shares.sum() / 10 + 1e-18]
-        return places, [self._names[attribute] for attribute in leading]
+        return positions, [self._names[attribute] for attribute in leading]
 
 
 def _features(column: np.ndarray, is_nominal: bool) -> np.ndarray:
@@ -57,6 +60,6 @@ def _features(column: np.ndarray, is_nominal: bool) -> np.ndarray:
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:
-    """Of length 1, unless it is only rounding error."""
+    """Scale a vector to length 1. One that is only rounding error becomes zero."""
     length = np.linalg.norm(vector)
     return vector / length if length > 1e-9 else np.zeros_like(vector)

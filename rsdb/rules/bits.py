@@ -1,8 +1,8 @@
-"""Sets of objects as bits, 64 to a word."""
+"""A set of objects is an array of 64-bit words, with one bit for each object."""
 
 import numpy as np
 
-Bits = np.ndarray
+type Bits = np.ndarray
 
 
 def pack(mask: np.ndarray) -> Bits:
@@ -16,7 +16,7 @@ def count(objects: Bits) -> int:
 
 
 def rows(objects: Bits, most: int | None = None) -> np.ndarray:
-    """The objects' rows, or the first `most` of them."""
+    """Return the row numbers of the objects in a set, or only the first `most` of them."""
     used = (objects != 0).nonzero()[0][:most]
     if most and len(used) * 8 > most:
         used = used[: np.bitwise_count(objects[used]).cumsum().searchsorted(most) + 1]

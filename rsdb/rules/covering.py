@@ -1,35 +1,36 @@
-"""Sequential covering: the classes take turns to grow a rule, and then the rules that can be spared go."""
+"""Sequential covering: it grows rules until the approximations are covered, and then drops the redundant ones."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import accumulate
 from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
+from rsdb.arguments import choice, whole
 from rsdb.progress import progress
 from rsdb.relations.targets import Target
 from rsdb.rules import bits
 from rsdb.rules.bits import Bits
-from rsdb.rules.conditions import Condition, Phrase
-from rsdb.rules.growing import Concept, Draft
-from rsdb.rules.objects import Objects
+from rsdb.rules.conditions import Condition, Wording
+from rsdb.rules.growing import Concept, RuleGrower
+from rsdb.rules.training_set import TrainingSet
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import BND, NEG
 
-KINDS = ("certain", "possible")
-_PATIENCE = 10  # Rules in a row below min_support, after which a class gives up.
+_REGIONS = {"certain": "POS", "possible": "BND"}  # The region whose members each kind of rule covers.
+_PATIENCE = 10  # A class gives up after this many rules in a row fall below min_support.
 
 
 class DecisionRule(NamedTuple):
     target: Target
     kind: str
-    conditions: list[Phrase]
+    conditions: list[Wording]
     support: int
     size: int
     members: int
-    uncovered: int
+    uncovered: int  # The required members that this rule and those before it leave.
 
 
 class RuleSet(NamedTuple):
@@ -38,11 +39,11 @@ class RuleSet(NamedTuple):
     monotone: bool
     rules: list[DecisionRule]
     notes: list[str]
-    """What the rules leave out, and why."""
-    was_cut: bool
+    """Sentences that say what the rules leave out, and why."""
+    hit_limit: bool
 
 
-class _Found(NamedTuple):
+class _GrownRule(NamedTuple):
     conditions: list[Condition]
     matched: Bits
     support: int
@@ -50,9 +51,9 @@ class _Found(NamedTuple):
 
 
 class _Cover:
-    """The rules of one kind for one class or union."""
+    """The search for the rules of one kind for one class or union."""
 
-    def __init__(self, objects: Objects, target: Target, kind: str) -> None:
+    def __init__(self, objects: TrainingSet, target: Target, kind: str) -> None:
         region, members = objects.regions(target), objects.members(target)
         boundary, negative = bits.pack(region == BND), bits.pack(region == NEG)
         signs = ("<=", ">=") if not objects.monotone else ("<=",) if target.cone else (">=",)
@@ -61,89 +62,106 @@ class _Cover:
             self.concept = Concept(members, members & ~outside, outside, thresholds, signs)
         else:
             self.concept = Concept(members, members & boundary, negative, None, signs)
-        self.target, self.goals = target, self.concept.wanted
-        self.found: list[_Found] = []
-        self.turns = self.misses = 0
+        self.target, self.uncovered = target, self.concept.required
+        self.found: list[_GrownRule] = []
+        self.attempts = self.misses = 0
 
     @property
-    def claim(self) -> float:
-        """Turns go as seats do under D'Hondt's method, so that a small class gets its first rules early."""
-        return bits.count(self.goals) / (self.turns + 1) if self.misses < _PATIENCE else 0
+    def priority(self) -> float:
+        """The priority falls with each attempt, so that a small class gets its first rules early."""
+        return bits.count(self.uncovered) / (self.attempts + 1) if self.misses < _PATIENCE else 0
 
     def implies(self, other: _Cover) -> bool:
-        """Whether a rule for this target is one for the other too, as `>=3` is for `>=2`."""
+        """Return whether a rule for this target is one for the other too, as `>=3` is for `>=2`."""
         return other.target.first <= self.target.first and self.target.last <= other.target.last
 
 
-def induce(state: ModelState, target: str | None, kinds: Sequence[str], min_support: int, limit: int | None) -> RuleSet:
-    objects, rules, notes, was_cut = Objects(state), [], [], False
-    targets = [each for each in objects.targets if target in (None, each.name)]
-    for kind in kinds:
-        covers = [_Cover(objects, each, kind) for each in targets]
-        with progress(f"Finding {kind} rules", limit) as advance:
-            is_whole = _take_turns(objects, covers, min_support, limit, advance)
-        found, left = _spare(objects, covers, kind)
+def induce(
+    state: ModelState,
+    target: str | None = None,
+    kind: str | None = None,
+    min_support: int = 1,
+    limit: int | None = None,
+    sample_size: int = 256,
+) -> RuleSet:
+    """Find the rules of one class or union, or of all. The other arguments are those of `Model.rules`.
+
+    Conditions are compared on `sample_size` objects of each side. The chosen one is applied to all objects.
+    """
+    if kind is not None:
+        choice(kind, "kind", *_REGIONS)
+    min_support, limit = whole(min_support, "min_support", 1), None if limit is None else whole(limit, "limit", 1)
+    objects, rules, notes, hit_limit = TrainingSet(state, sample_size), [], [], False
+    for each_kind in [kind] if kind else _REGIONS:
+        covers = [_Cover(objects, each, each_kind) for each in objects.targets if target in (None, each.name)]
+        with progress(f"Finding {each_kind} rules", limit) as advance:
+            is_complete = _grow_rules(objects, covers, min_support, limit, advance)
+        found, left = _drop_redundant(objects, covers, each_kind)
         rules += found
         if left:
-            was_cut |= not is_whole
-            wanted = sum(bits.count(cover.concept.wanted) for cover in covers)
+            hit_limit |= not is_complete
+            required = sum(bits.count(cover.concept.required) for cover in covers)
             why = f"the search stopped at its limit of {limit or 0:,} rules. Raise limit, or set min_support"
-            if is_whole:
+            if is_complete:
                 why = f"min_support is {min_support:,}" if min_support > 1 else "none was found that passes alpha"
-            region = "POS" if kind == "certain" else "BND"
-            notes.append(f"No {kind} rule covers {left:,} of the {wanted:,} members in {region}: {why}.")
-    return RuleSet(state.definition.decision.name, objects.classes, objects.monotone, rules, notes, was_cut)
+            region = _REGIONS[each_kind]
+            notes.append(f"No {each_kind} rule covers {left:,} of the {required:,} members in {region}: {why}.")
+    return RuleSet(state.definition.decision.name, objects.classes, objects.monotone, rules, notes, hit_limit)
 
 
-def _take_turns(
-    objects: Objects, covers: list[_Cover], min_support: int, limit: int | None, advance: Callable[[int], None]
+def _grow_rules(
+    objects: TrainingSet, covers: list[_Cover], min_support: int, limit: int | None, advance: Callable[[int], None]
 ) -> bool:
-    """Grow rules, and say whether the search came to its own end."""
-    queue, turns = sorted((-cover.claim, number) for number, cover in enumerate(covers)), 0
+    """Grow one rule at a time, for the cover with the highest priority. Return False if `limit` stops the search."""
+    queue, attempts = sorted((-cover.priority, number) for number, cover in enumerate(covers)), 0
     while queue:
         _, number = heapq.heappop(queue)
         cover = covers[number]
-        if not cover.claim:
+        if not cover.priority:
             continue
-        if turns == limit:
+        if attempts == limit:
             return False
-        draft = Draft(objects, cover.concept, cover.goals)
-        is_rule = draft.finish()
-        cover.goals, cover.turns, turns = cover.goals & ~draft.matched, cover.turns + 1, turns + 1
-        support = bits.count(draft.matched & cover.concept.members)
+        grower = RuleGrower(objects, cover.concept, cover.uncovered)
+        is_rule = grower.run()
+        cover.uncovered, cover.attempts, attempts = cover.uncovered & ~grower.matched, cover.attempts + 1, attempts + 1
+        support = bits.count(grower.matched & cover.concept.members)
         cover.misses = cover.misses + 1 if support < min_support else 0
         if is_rule and support >= min_support:
-            cover.found.append(_Found(draft.conditions, draft.matched, support, bits.count(draft.matched)))
+            cover.found.append(_GrownRule(grower.conditions, grower.matched, support, bits.count(grower.matched)))
+            # Even if this rule is dropped later, others of its union will cover these objects.
             for wider in filter(cover.implies, covers if objects.monotone else ()):
-                wider.goals = wider.goals & ~(draft.matched & cover.concept.wanted)  # Whichever rules stay cover these.
-        heapq.heappush(queue, (-cover.claim, number))
+                wider.uncovered = wider.uncovered & ~(grower.matched & cover.concept.required)
+        heapq.heappush(queue, (-cover.priority, number))
         advance(1)
     return True
 
 
-def _spare(objects: Objects, covers: list[_Cover], kind: str) -> tuple[list[DecisionRule], int]:
-    """The rules that cover something that no other does, and how many wanted objects they leave."""
-    rules, left, settled = [], 0, np.zeros_like(objects.all)
+def _drop_redundant(objects: TrainingSet, covers: list[_Cover], kind: str) -> tuple[list[DecisionRule], int]:
+    """Return the rules that cover something that no other does, and the number of required objects left uncovered."""
+    rules, left, covered = [], 0, np.zeros_like(objects.all)
     previous = None
     for cover in sorted(covers, key=lambda cover: (cover.target.cone, cover.target.last - cover.target.first)):
         if not (previous and previous.implies(cover)):  # Unions come narrowest first.
-            settled = np.zeros_like(settled)
-        wanted, previous, kept = cover.concept.wanted, cover, []
+            covered = np.zeros_like(covered)
+        required, previous, kept = cover.concept.required, cover, []
         weakest_first = sorted(cover.found, key=lambda found: -found.support)[::-1]
-        stronger = list(accumulate((found.matched for found in reversed(weakest_first)), or_, initial=settled))
-        uncovered, members = wanted & ~settled, bits.count(cover.concept.members)
+        stronger = list(accumulate((found.matched for found in reversed(weakest_first)), or_, initial=covered))
+        uncovered, members = required & ~covered, bits.count(cover.concept.members)
         for found, others in zip(weakest_first, stronger[-2::-1], strict=True):
-            if (found.matched & wanted & ~(others | settled)).any():
+            if (found.matched & required & ~(others | covered)).any():
                 kept.append(found)
-                settled = settled | found.matched
+                covered = covered | found.matched
         for found in reversed(kept):
             uncovered = uncovered & ~found.matched
-            phrases = [objects.axes[each.axis].phrase(each) for each in sorted(found.conditions, key=_reading_order)]
+            wording = [
+                objects.attributes[each.attribute].wording(each)
+                for each in sorted(found.conditions, key=_reading_order)
+            ]
             counts = found.support, found.size, members, bits.count(uncovered)
-            rules.append(DecisionRule(cover.target, kind, phrases, *counts))
+            rules.append(DecisionRule(cover.target, kind, wording, *counts))
         left += bits.count(uncovered)
     return sorted(rules, key=lambda rule: (-rule.target.cone, rule.target.class_index)), left
 
 
 def _reading_order(condition: Condition) -> tuple[int, bool]:
-    return condition.axis, condition.sign == "<="
+    return condition.attribute, condition.sign == "<="

@@ -1,4 +1,4 @@
-"""Rules as a table, as text and as a SQL expression."""
+"""Writes rules as a table, as text or as a SQL expression."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, groupby
@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from rsdb.db import arrow
-from rsdb.db.sql_text import literal
-from rsdb.rules.conditions import shown
+from rsdb.db.sql_text import Sql, joined, literal, render
+from rsdb.rules.conditions import quoted
 from rsdb.rules.covering import DecisionRule, RuleSet
 
-Lines = list[str]  # Indented one by one, because a name or a value may hold a line break.
+type Lines = list[str]  # They are indented one by one, because a name or a value may hold a line break.
 
 
 def as_table(found: RuleSet) -> pa.Table:
@@ -37,14 +37,14 @@ def as_text(found: RuleSet) -> str:
     for number, rule in enumerate(found.rules, 1):
         name = rule.target.name
         sign, cls = (name[:2], name[2:]) if found.monotone else ("=", name)
-        verdict = f"{'POSSIBLY ' if rule.kind == 'possible' else ''}{shown(found.decision)} {sign} {shown(cls)}"
+        verdict = f"{'POSSIBLY ' if rule.kind == 'possible' else ''}{quoted(found.decision)} {sign} {quoted(cls)}"
         shares = f"confidence {_share(rule.support, rule.size)}, coverage {_share(rule.support, rule.members)}"
         lines.append(f"{number}. IF {_text(rule)} THEN {verdict}  (support {rule.support:,}, {shares})")
     return "\n".join([*(lines or ["There are no rules."]), *found.notes])
 
 
 def as_case(found: RuleSet) -> str:
-    """An expression that gives a row's class as text, or NULL where the rules leave none or several."""
+    """Return an expression that gives a row's class as text, or NULL where the rules leave none or several."""
     if not found.rules:
         branches = ["WHEN false THEN ''"]
     else:
@@ -53,9 +53,9 @@ def as_case(found: RuleSet) -> str:
 
 
 def _one_class(rules: Sequence[DecisionRule]) -> Lines:
-    branches = [f"WHEN {_sql(rule)} THEN {literal(rule.target.name)}" for rule in rules]
+    branches = [_when(rule, rule.target.name) for rule in rules]
     by_class = groupby(rules, lambda rule: rule.target)
-    votes = [_case([f"WHEN {_sql(rule)} THEN 1" for rule in own], end="END,") for _, own in by_class]
+    votes = [_case([_when(rule, 1) for rule in own], end="END,") for _, own in by_class]
     if len(votes) == 1:
         return branches
     return ["WHEN list_count([", *_indented(chain(*votes)), "]) > 1 THEN NULL /* The rules disagree. */", *branches]
@@ -65,8 +65,8 @@ def _between_unions(found: RuleSet) -> Lines:
     """The tightest upward rule gives the worst class that a row can have, and the tightest downward one the best."""
 
     def bound(rules: Iterable[DecisionRule], otherwise: str) -> Lines:
-        branches = [f"WHEN {_sql(rule)} THEN {literal(rule.target.name[2:])}" for rule in rules]
-        return _indented(_case([*branches, f"ELSE {literal(otherwise)}"]) if branches else [literal(otherwise)])
+        branches = [_when(rule, rule.target.name[2:]) for rule in rules]
+        return _indented(_case([*branches, render(t"ELSE {otherwise}")]) if branches else [literal(otherwise)])
 
     at_least = bound((rule for rule in reversed(found.rules) if rule.target.cone == 0), found.classes[0])
     at_most = bound((rule for rule in found.rules if rule.target.cone == 1), found.classes[-1])
@@ -85,10 +85,14 @@ def _text(rule: DecisionRule) -> str:
     return " AND ".join(condition.text for condition in rule.conditions) or "always"
 
 
-def _sql(rule: DecisionRule) -> str:
-    return " AND ".join(condition.sql for condition in rule.conditions) or "true"
+def _sql(rule: DecisionRule) -> Sql:
+    return joined((condition.sql for condition in rule.conditions), " AND ") or Sql("true")
+
+
+def _when(rule: DecisionRule, result: object) -> str:
+    return render(t"WHEN {_sql(rule)} THEN {result}")
 
 
 def _share(part: int, whole: int) -> str:
-    """Never rounded to 0% or 100%."""
+    """Return a percentage, which is never rounded to 0% or to 100%."""
     return "100%" if part == whole else "<0.1%" if part * 1000 < whole else f"{min(part / whole, 0.999):.1%}"

@@ -1,19 +1,21 @@
-"""Choosing a rule's next condition: every value of every attribute is scored at once, from one sort."""
+"""Chooses a rule's next condition."""
 
 import numpy as np
 
 from rsdb.rules import bits
 from rsdb.rules.bits import Bits
 from rsdb.rules.conditions import MISSING, Condition
-from rsdb.rules.objects import Objects
-
-SAMPLE = 256
-"""The objects of each side on which conditions are compared. The chosen one is applied to all."""
+from rsdb.rules.training_set import TrainingSet
 
 
-def best_condition(objects: Objects, good: Bits, bad: Bits, signs: tuple[str, ...]) -> Condition | None:
-    """The condition of the highest FOIL gain that keeps a good object and shuts out a bad one, if there is one."""
-    good_rows, bad_rows = bits.rows(good, SAMPLE), bits.rows(bad, SAMPLE)
+def best_condition(objects: TrainingSet, good: Bits, bad: Bits, signs: tuple[str, ...]) -> Condition | None:
+    """Return the condition with the highest FOIL gain that keeps a good object and rejects a bad one, if any does.
+
+    Conditions are compared on a sample of each side. Each sampled value becomes the key `2 * code + is_good`, and
+    each attribute's keys are sorted once. Equal keys form a run, and running sums over the runs give the good and
+    bad objects that `=`, `<=` and `>=` would keep at each value. All attributes are thus scored at once.
+    """
+    good_rows, bad_rows = bits.rows(good, objects.sample_size), bits.rows(bad, objects.sample_size)
     goods, bads = len(good_rows), len(bad_rows)
     size = goods + bads
     keys = objects.codes.take(np.concatenate([good_rows, bad_rows]), axis=0).T.astype(np.int32, order="C")
@@ -21,30 +23,30 @@ def best_condition(objects: Objects, good: Bits, bad: Bits, signs: tuple[str, ..
     keys[:, :goods] += 1
     keys.sort()
 
-    # A run is one attribute's objects of one value and side. Each run of good ones offers conditions.
+    # Only the value of a good object can make a useful condition, so only the good runs are scored.
     is_end = np.ones(keys.shape, bool)
     np.not_equal(keys[:, 1:], keys[:, :-1], out=is_end[:, :-1])
     ends = is_end.ravel().nonzero()[0]
-    key, axis, length = keys.take(ends), ends // size, ends + 1
+    key, attribute, length = keys.take(ends), ends // size, ends + 1
     length[1:] -= ends[:-1] + 1
     code, is_good = key >> 1, key & 1
     missing = np.zeros((2, len(keys)), np.int64)
     gaps = (code == MISSING).nonzero()[0]
-    missing[1 - is_good[gaps], axis[gaps]] = length[gaps]
+    missing[1 - is_good[gaps], attribute[gaps]] = length[gaps]
     good_so_far = (length * is_good).cumsum()
     runs = is_good.nonzero()[0]
-    has_bad_twin = (key[runs - 1] == key[runs] - 1) & (axis[runs - 1] == axis[runs])
-    axis, code = axis[runs], code[runs]
+    has_bad_twin = (key[runs - 1] == key[runs] - 1) & (attribute[runs - 1] == attribute[runs])
+    attribute, code = attribute[runs], code[runs]
 
     # [good or bad, run]: the objects with the run's value, and those with at most that value.
     equal = np.array([length[runs], length[runs - 1] * has_bad_twin])
-    up_to = good_so_far[runs] - axis * goods
-    up_to = np.array([up_to, ends[runs] + 1 - axis * size - up_to])
-    missing = missing.take(axis, axis=1)
+    up_to = good_so_far[runs] - attribute * goods
+    up_to = np.array([up_to, ends[runs] + 1 - attribute * size - up_to])
+    missing = missing.take(attribute, axis=1)
     passing = missing if objects.monotone else 0
-    is_word = objects.nominal[axis] | (code == MISSING)
+    is_equality = objects.nominal[attribute] | (code == MISSING)
     kept = {"<=": up_to - missing, ">=": np.array([[goods], [bads]]) - up_to + equal}
-    counts = np.array([np.where(is_word, equal, kept[sign]) + passing for sign in signs])
+    counts = np.array([np.where(is_equality, equal, kept[sign]) + passing for sign in signs])
     kept_good, kept_bad = counts[:, 0], counts[:, 1]
 
     weight = (bits.count(bad) / bads) / (bits.count(good) / goods)
@@ -53,4 +55,4 @@ def best_condition(objects: Objects, good: Bits, bad: Bits, signs: tuple[str, ..
     way, best = divmod(int(gain.argmax()), len(runs))
     if gain[way, best] == -np.inf:
         return None
-    return Condition(int(axis[best]), "in" if is_word[best] else signs[way], (int(code[best]),))
+    return Condition(int(attribute[best]), "in" if is_equality[best] else signs[way], (int(code[best]),))

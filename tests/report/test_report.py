@@ -36,6 +36,11 @@ def no_charts(monkeypatch):
         monkeypatch.setattr(charts, chart, lambda *_: "")
 
 
+def without_budget(model):
+    """The page as it is for a model too large to search."""
+    return page.page(model._fresh(), findings=[], dependency=1, reduct=model.reduct, tune=model.tune, budget=0)
+
+
 def words(markup):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
@@ -74,7 +79,7 @@ def test_the_figures_are_those_of_brute_force(relation, written, no_charts):
             histogram[NAMES.index(region), min(support * 20 // size, 19) if size else -1] += 1
         assert (panel.histogram == histogram).all()
         assert sorted(NAMES[region - 1] for region in panel.regions) == sorted(region for region, *_ in labels)
-        assert np.isfinite(panel.places).all()
+        assert np.isfinite(panel.positions).all()
 
 
 def test_a_map_puts_the_class_on_the_right_and_shows_a_rare_one(db):
@@ -84,18 +89,16 @@ def test_a_map_puts_the_class_on_the_right_and_shows_a_rare_one(db):
     )
     state = db.create_model("t", decision="class", relation=Equivalence())._fresh()
     _, rare = facts.panels(state, facts.summaries(state))
-    inside, across = rare.regions == 1, rare.places[:, 0]
+    inside, across = rare.regions == 1, rare.positions[:, 0]
     assert inside.sum() == 30 and len(inside) <= facts.MAPPED + 2 * facts.MAPPED_OF_CLASS
     assert across[inside].min() > np.quantile(across, 0.8)
     assert rare.leading == ["x"]
 
 
-def test_many_classes_and_rows_make_a_small_page_that_says_what_it_leaves_out(db, written, monkeypatch):
-    monkeypatch.setattr(page, "TUNING_WORK", 0)
-    monkeypatch.setattr(page, "REDUCT_WORK", 1_000)
+def test_many_classes_and_rows_make_a_small_page_that_says_what_it_leaves_out(db):
     db.execute("CREATE TABLE t AS SELECT range AS id, range % 997 AS x, range % 997 // 5 AS class FROM range(20000)")
     model = db.create_model("t", decision="class", relation=Equivalence())
-    markup = written(model)
+    markup = without_budget(model)
     assert len(markup) < 600_000
     assert "the 12 largest classes, of 200" in section(markup, "regions") and " 199 40 " in section(markup, "regions")
     assert "a sample of 1,000 objects" in section(markup, "tradeoff")
@@ -103,12 +106,31 @@ def test_many_classes_and_rows_make_a_small_page_that_says_what_it_leaves_out(db
     assert "and 192 more" in words(model._repr_html_())
 
 
-def test_a_tracked_reduct_shows_at_any_size(db, written, monkeypatch, no_charts):
-    monkeypatch.setattr(page, "REDUCT_WORK", 0)
+def test_a_tracked_reduct_shows_at_any_size(db, no_charts):
     db.load("t", {"a": [1, 1, 2], "b": [1, 2, 2], "class": list("xyy")})
     model = db.create_model("t", decision="class", relation=Equivalence())
     model.track_reduct("entropy")
-    assert re.fullmatch("Tracked reduct 1 of 2 .* b Not needed beside them: a", section(written(model), "reduct"))
+    assert re.fullmatch(
+        "Tracked reduct 1 of 2 .* b Not needed beside them: a", section(without_budget(model), "reduct")
+    )
+
+
+def test_the_findings_come_before_the_regions(db, written, no_charts):
+    db.load("t", {"x": [1.0, 2.0, 3.0], "<i>": [7, 7, 7], "class": list("aba")})
+    model = db.create_model("t", decision="class", attributes=["x", "<i>"], relation=Equivalence())
+    markup, findings = written(model), model.status().findings
+    assert any("<i>" in finding for finding in findings) and "<i>" not in markup
+    assert all(" ".join(finding.split()) in section(markup, "findings") for finding in findings)
+    assert markup.index('id="findings"') < markup.index('id="regions"')
+
+
+def test_each_class_shows_the_thresholds_that_it_uses(db, written, no_charts):
+    db.load("t", {"x": list("pqr"), "class": list("abc")})
+    own = {"b": Thresholds(0.9, 0.4)}
+    model = db.create_model("t", decision="class", thresholds=Thresholds(0.75, 0.25), class_thresholds=own)
+    for text in (words(written(model)), words(model._repr_html_())):
+        assert "a 1 1 0 2 100.0% 0.75 0.25 b 1 1 0 2 100.0% 0.9 0.4 c" in text
+        assert "others for 1 of the 3" in text
 
 
 @pytest.mark.parametrize("relation", [Equivalence(), Dominance()])
@@ -143,7 +165,7 @@ def test_a_file_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch, no_charts
 
 
 def test_the_users_plot_settings_are_neither_used_nor_changed():
-    classes = [facts.Summary("a", 1, 1, 0, 0, 1.0)]
+    classes = [facts.ClassSummary("a", 1, 1, 0, 0, 1.0, Thresholds())]
     plain = charts.regions(classes)
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
         assert charts.regions(classes) == plain

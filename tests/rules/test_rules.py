@@ -11,6 +11,7 @@ from worlds import ATTRIBUTES, RELATIONS, WINDOWS, World
 
 import rsdb
 from rsdb import Dominance, Equivalence, Neighborhood, Thresholds
+from rsdb.rules import as_case, as_table, induce
 
 
 def records(relation):
@@ -55,14 +56,14 @@ class Truth:
 
 @pytest.mark.parametrize("window", WINDOWS)
 @pytest.mark.parametrize("relation", RELATIONS)
-def test_rules_obey_their_laws(relation, window, request, monkeypatch):
+def test_rules_obey_their_laws(relation, window, request):
     seed = zlib.crc32(request.node.name.encode())
     world = World(relation, window, seed, size=60, boolean=seed % 4 == 0)
-    if window == "all" and not world.reference.ordered:
-        monkeypatch.setattr("rsdb.rules.splitting.SAMPLE", 5)
     for _ in range(2):
         world.random_write()
-    rules, regions = records(world.model.rules()), world.expected()
+    is_sampled = window == "all" and not world.reference.ordered
+    state, sample_size = world.model._fresh(), 5 if is_sampled else 256
+    rules, regions = as_table(induce(state, sample_size=sample_size)).to_pylist(), world.expected()
     targets = world.reference.targets(world.reference.objects(list(world.rows.values())))
     truths = {(t[0], kind): Truth(world, regions, *t, kind) for t in targets for kind in ("certain", "possible")}
     assert rules
@@ -95,7 +96,8 @@ def test_rules_obey_their_laws(relation, window, request, monkeypatch):
 
     certain, classes = [r for r in rules if r["kind"] == "certain"], set().union(*(t[1] for t in targets))
     matches = matching(world.db, [rule["sql"] for rule in certain])
-    for key, decision in decisions(world.db, world.model).items():
+    case = as_case(induce(state, kind="certain", sample_size=sample_size))
+    for key, decision in world.db.execute(f"SELECT id, {case} FROM t"):
         fired = [rule["truth"].classes for rule, keys in zip(certain, matches, strict=True) if key in keys]
         left = classes.intersection(*fired) if fired else ()
         assert decision == (str(*left).lower() if len(left) == 1 else None)
