@@ -1,4 +1,4 @@
-"""Users' settings, checked. Numbers are the decimals that they wrote, so that 0.7 * 10 is 7."""
+"""Checks the arguments of public calls. A number counts as the decimal that the user wrote, so that 0.7 * 10 is 7."""
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
@@ -8,12 +8,12 @@ from typing import Any
 
 from rsdb.errors import Error
 
-Number = float | Fraction | Decimal
+type Number = float | Fraction | Decimal
 _LARGEST_SETTING = 10**18  # It fits in 64 bits.
 
 
 def exact(value: Any, setting: str) -> Fraction:
-    """A finite number as the fraction that it prints as."""
+    """Return the fraction that a finite number prints as. `setting` names the argument in an error."""
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         try:
             return Fraction(str(value))
@@ -23,7 +23,7 @@ def exact(value: Any, setting: str) -> Fraction:
 
 
 def as_number(text: str) -> Decimal | None:
-    """The finite number that a text spells, if any."""
+    """Return the finite number that a text spells, or None."""
     try:
         number = Decimal(text)
     except InvalidOperation:
@@ -32,11 +32,12 @@ def as_number(text: str) -> Decimal | None:
 
 
 def plain(value: Fraction) -> float | Fraction:
-    """A float where one prints as exactly this value, else the fraction."""
+    """Return the float that prints as exactly this value. If there is none, return the fraction."""
     return float(value) if Fraction(str(float(value))) == value else value
 
 
 def whole(value: Any, setting: str, least: int) -> int:
+    """Return the value as an int, if it is a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise Error(f"{setting} is {value!r}. Give a whole number of {least} or more.")
     if int(value) > _LARGEST_SETTING:
@@ -45,19 +46,20 @@ def whole(value: Any, setting: str, least: int) -> int:
 
 
 def choice(value: Any, setting: str, *allowed: str) -> None:
+    """Raise an error unless the value is one of those allowed."""
     if value not in allowed:
         raise Error(f"{setting} is {value!r}. Choose one of {', '.join(map(repr, allowed))}.")
 
 
 def mapping(value: Any, setting: str, example: str) -> Mapping[Any, Any]:
-    """None is an empty one."""
+    """Return the value if it is a mapping. None stands for an empty mapping."""
     if not isinstance(value, Mapping | None):
         raise Error(f"{setting} is {value!r}. Give a dict, as in {example}.")
     return value or {}
 
 
 def several(value: Any) -> list[Any]:
-    """A setting that takes a list, given as any iterable, as one item, or as None."""
+    """Return a list for a setting that may be given as any iterable, as one item, or as None."""
     if value is None:
         return []
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -11,14 +11,22 @@ _PURPOSE = {"car": (0.35, -0.3), "home": (0.25, -0.2), "debt": (0.40, 0.5)}
 
 
 def loans(rows: int = 10_000, seed: int = 0, first_id: int = 1) -> pa.Table:
-    """Consumer loans, of which about a quarter `defaulted`. The same arguments give the same rows.
+    """Generate consumer loans, of which about a quarter `defaulted`. The same arguments give the same rows.
 
     The columns are `id`, `income`, `amount`, `credit_score`, `years_employed`, `housing`, `purpose` and
     `defaulted`. Some incomes and years are missing. Default is drawn with a probability that follows
     from the other columns, so the classes overlap.
+
+    Args:
+        rows: The number of loans.
+        seed: The seed of the random numbers. Another seed gives other loans.
+        first_id: The first `id`. The others count up from it.
+
+    >>> rsdb.datasets.loans(3, first_id=101)["id"].to_pylist()
+    [101, 102, 103]
     """
     size, random = whole(rows, "rows", 0), np.random.default_rng(whole(seed, "seed", 0))
-    standing = random.normal(size=size)  # What a lender cannot see, and the columns hint at.
+    standing = random.normal(size=size)  # The borrower's hidden creditworthiness, with which the columns correlate.
 
     def hint(strength: float) -> np.ndarray:
         return np.clip(strength * standing + np.sqrt(1 - strength**2) * random.normal(size=size), -3, 3)

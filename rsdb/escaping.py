@@ -1,6 +1,6 @@
-"""Users' text in a form that a terminal shows, and does not obey."""
+"""Keeps users' text from controlling a terminal."""
 
 
 def printable(text: str) -> str:
-    """Control characters are spelt out, line ends too."""
+    """Return the text with each control character, line ends included, written as an escape sequence."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,4 +1,4 @@
-"""Progress of long work, on standard error when that is a terminal.
+"""Shows the progress of long work on standard error when that is a terminal.
 
 All work that is under way shares one line, so calls may nest and may come from several threads.
 """
@@ -10,13 +10,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+lazy from rich.console import Console
+lazy from rich.live import Live
+lazy from rich.progress_bar import ProgressBar
+lazy from rich.table import Table
+lazy from rich.text import Text
+
+from rsdb.escaping import printable
+
 QUIET_SECONDS = 0.5
 
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar. Work that ends quickly shows none, and imports none."""
-    task = _Task(description, total)
+    """Yield a function that advances a bar. Work that ends within `QUIET_SECONDS` shows no bar."""
+    task = _ProgressTask(description, total)
     if not (sys.stderr and sys.stderr.isatty()):
         yield task.advance
         return
@@ -28,7 +36,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
 
 
 @dataclass(eq=False)
-class _Task:
+class _ProgressTask:
     description: str
     total: int | None
     done: int = 0
@@ -38,46 +46,50 @@ class _Task:
         self.done += steps
 
 
-class _Line:
-    """Painted by a thread of its own, from the first task's start to the last one's end."""
+class _ProgressLine:
+    """Shows the running tasks through rich. A timer starts the display, so that quick work never imports rich."""
 
     def __init__(self) -> None:
-        self._tasks: list[_Task] = []
+        self._tasks: list[_ProgressTask] = []
         self._lock = threading.Lock()
+        self._live: Live | None = None
 
-    def add(self, task: _Task) -> None:
+    def add(self, task: _ProgressTask) -> None:
         with self._lock:
             self._tasks.append(task)
             if len(self._tasks) == 1:
-                self._finished = threading.Event()
-                self._painter = threading.Thread(target=self._paint, daemon=True)
-                self._painter.start()
+                self._timer = threading.Timer(QUIET_SECONDS, self._show)
+                self._timer.daemon = True
+                self._timer.start()
 
-    def remove(self, task: _Task) -> None:
+    def remove(self, task: _ProgressTask) -> None:
         with self._lock:
             self._tasks.remove(task)
             if not self._tasks:
-                self._finished.set()
-                self._painter.join()  # The line is wiped before anything else is printed.
+                self._timer.cancel()
+                self._timer.join()
+                if self._live:
+                    self._live.stop()  # This wipes the line before anything else is printed.
+                self._live = None
 
-    def _paint(self) -> None:
-        if self._finished.wait(QUIET_SECONDS):
-            return
-        from rich.console import Console
-        from rich.live import Live
-        from rich.progress_bar import ProgressBar
-        from rich.table import Table
-        from rich.text import Text
+    def _show(self) -> None:
+        self._live = Live(
+            console=Console(stderr=True),
+            get_renderable=self._render,
+            refresh_per_second=10,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._live.start(refresh=True)
 
-        with Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False) as live:
-            while not self._finished.wait(0.1):
-                now = time.monotonic()
-                if slow := [task for task in list(self._tasks) if now - task.began >= QUIET_SECONDS]:
-                    words = "".join(filter(str.isprintable, ": ".join(task.description for task in slow)))
-                    bar = ProgressBar(slow[-1].total, slow[-1].done, width=20)
-                    row = Table.grid(padding=(0, 1))
-                    row.add_row(Text(words, no_wrap=True, overflow="ellipsis"), bar, f"{now - slow[0].began:.0f} s")
-                    live.update(row, refresh=True)
+    def _render(self) -> Table:
+        now, row = time.monotonic(), Table.grid(padding=(0, 1))
+        if slow := [task for task in list(self._tasks) if now - task.began >= QUIET_SECONDS]:
+            words = Text(printable(": ".join(task.description for task in slow)), no_wrap=True, overflow="ellipsis")
+            row.add_row(words, ProgressBar(slow[-1].total, slow[-1].done, width=20), f"{now - slow[0].began:.0f} s")
+        else:
+            row.add_row("")  # The display must keep its height, or wiping it would leave an empty line.
+        return row
 
 
-_line = _Line()
+_line = _ProgressLine()

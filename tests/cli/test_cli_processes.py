@@ -133,7 +133,6 @@ def test_a_small_command_imports_nothing_heavy(line):
 NESTED = """
 import sys
 from rsdb import progress
-progress.QUIET_SECONDS = 0.01
 with progress.progress("Outer"), progress.progress("Inner \\x1b[5m", total=2):
     sys.stdin.readline()
 print("Done", file=sys.stderr)
