@@ -1,14 +1,15 @@
 """Results that others have published, and results computed by brute force, on public data sets."""
 
 import pytest
+from published import GOLF, HIRING, bundled
 
 from rsdb import Dominance, Equivalence, Neighborhood, Thresholds, Tolerance
 
 DEFER = Thresholds(0.75, 0.55, "defer")
 
 
-def model_on(db, path, **options):
-    db.load("t", path)
+def model_on(db, rows, **options):
+    db.load("t", rows)
     return db.create_model("t", decision="class", **options)
 
 
@@ -38,8 +39,9 @@ def related_pairs(db):
         ),
     ],
 )
-def test_regions_as_computed_from_the_definitions(db, data, path, name, relation, thresholds, pairs, expected):
-    model = model_on(db, data / "tables" / f"{name}.csv", relation=relation, thresholds=thresholds)
+def test_regions_as_computed_from_the_definitions(db, request, path, name, relation, thresholds, pairs, expected):
+    rows = bundled(name) if name == "wine" else request.getfixturevalue("data") / "tables" / f"{name}.csv"
+    model = model_on(db, rows, relation=relation, thresholds=thresholds)
     third = db.sql("FROM t WHERE id % 3 = 0").to_arrow_table()
     for _ in range(2):
         assert "; ".join(f"{cls}: {pos}/{bnd}" for cls, _, pos, bnd, *_ in model.summary().fetchall()) == expected
@@ -75,14 +77,26 @@ def test_windsor_as_in_rulelearn(db, data):
     assert [len(model.lower(union)) for union in unions] == [46, 179, 337, 294, 200, 90]
 
 
-def test_golf_as_in_scikit_rough(db, data):
-    model = model_on(db, data / "known" / "golf.csv", relation=Equivalence(), attributes=["Outlook", "Wind"])
+def test_golf_as_in_scikit_rough(db):
+    model = model_on(db, GOLF, relation=Equivalence(), attributes=["Outlook", "Wind"])
     assert sorted(model.lower("yes") + model.lower("no")) == [3, 4, 5, 6, 7, 10, 12, 13, 14]
 
 
-def test_hiring_as_in_roughsets(db, data):
-    model = model_on(db, data / "known" / "hiring.csv", relation=Equivalence(), attributes=["Experience", "French"])
+def test_hiring_as_in_roughsets(db):
+    model = model_on(db, HIRING, relation=Equivalence(), attributes=["Experience", "French"])
     assert model.dependency() == 0.75
+
+
+@pytest.mark.parametrize(
+    ("rows", "reducts"),
+    [
+        (GOLF, [["Outlook", "Humidity", "Wind"], ["Outlook", "Temperature", "Wind"]]),
+        (HIRING, [["Diploma", "Experience"], ["Experience", "Reference"]]),
+    ],
+    ids=["golf as in scikit-rough", "hiring as in RoughSets"],
+)
+def test_all_reducts(db, rows, reducts):
+    assert sorted(model_on(db, rows, relation=Equivalence()).all_reducts()) == reducts
 
 
 def test_a_moving_subset_as_in_the_ps_rough_set_paper(db):
