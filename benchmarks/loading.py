@@ -15,7 +15,7 @@ import duckdb
 from rsdb import io
 from rsdb.db import tables
 from rsdb.db.session import Session
-from rsdb.io import write
+from rsdb.io.write import TableWriter
 
 ROWS = 1_000_000
 REPEATS = 3
@@ -83,7 +83,12 @@ def compare_streams(session: Session, table: tables.Table, path: Path) -> None:
     ours = best(lambda: sum(map(len, io.batches(path, table, size=100_000, wait=1))))
     peer = best(lambda: connection.sql(f"FROM '{path}'").to_arrow_table())
     report(f"stream {path.suffix} in batches of 100,000", ours, peer)
-    ours = best(lambda: write.write(session, connection.table("t"), output=copy))
+
+    def write_copy() -> None:
+        with TableWriter(output=copy) as writer:
+            writer.write(connection.table("t"))
+
+    ours = best(write_copy)
     report(f"write {path.suffix}", ours, best(lambda: connection.execute(f"COPY t TO '{copy}'")))
 
 

@@ -15,7 +15,7 @@ import rsdb
 from rsdb.db.sql_text import joined, name
 
 if TYPE_CHECKING:
-    from rsdb.io.write import Writer
+    from rsdb.io.write import TableWriter
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
 AnyModel = Annotated[str | None, typer.Argument(metavar="MODEL", help="A model's name. By default, every model.")]
@@ -114,13 +114,13 @@ class Output:
     def write_text(self, db: rsdb.Database, text: object) -> None:
         """Write lines that are no table."""
         from rsdb.io import output_formats
-        from rsdb.io.write import opened
+        from rsdb.io.destination import checked, opened
 
-        with opened(db._session, self.output) as destination:
+        with opened(checked(self.output, [db._session.path or ""])) as destination:
             destination.write(output_formats.harmless(f"{text}\n", destination))
 
-    def writer(self, db: rsdb.Database) -> Writer:
+    def writer(self, db: rsdb.Database) -> TableWriter:
         """Open it before a write to the database, so that a bad destination is refused first."""
-        from rsdb.io.write import Writer
+        from rsdb.io.write import TableWriter
 
-        return Writer(db._session, self.format, self.output)
+        return TableWriter(self.format, self.output, [Path(db._session.path or "")])

@@ -18,7 +18,7 @@ from .location import Location
 from .options import ModelName, Output, Reading
 
 if TYPE_CHECKING:
-    from rsdb.io.write import Writer
+    from rsdb.io.write import TableWriter
 
 _IDLE_SECONDS = 0.1
 
@@ -63,7 +63,7 @@ def stream(
         raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, for good. No later row did.")
 
 
-def _check_listener(writer: Writer) -> None:
+def _check_listener(writer: TableWriter) -> None:
     if writer.closed:
         raise rsdb.Error("Standard output was closed while rows were still coming.")
 

@@ -52,8 +52,8 @@ def read(file: File, options: ReadOptions) -> Source:
             _declarations(lines, file)
             while some := list(islice(lines, _CELLS_AT_A_TIME // len(names) + 1)):
                 columns = zip(*(_row(line, number, attributes, file) for number, line in some), strict=True)
-                place = numbered_lines(file.name, [number for number, _ in some])
-                yield Chunk(dict(zip(names, columns, strict=True)), len(some), place)
+                locate = numbered_lines(file.name, [number for number, _ in some])
+                yield Chunk(dict(zip(names, columns, strict=True)), len(some), locate)
 
     declared = {attribute.name: attribute.type for attribute in attributes if attribute.type}
     return Source(file.name, chunks, Notation(options, untyped=True), declared)

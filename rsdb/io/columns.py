@@ -1,4 +1,4 @@
-"""A column of values in a table's type. `values` defines the result; Arrow's kernels take the plain cases."""
+"""Converts a column to a table's type. The module `values` defines the result, and Arrow speeds up plain cases."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from rsdb.db import arrow
 from rsdb.io.notation import MOMENT, Misfit, Notation
 from rsdb.io.source import Values
-from rsdb.io.values import INTEGER_RANGES, SECOND_DIGITS, ZONED, Holder, as_text, holder, plain
+from rsdb.io.values import INTEGER_RANGES, SECOND_DIGITS, ZONED, Converter, as_text, converter_for, plain
 
 _UNITS = {0: "s", 3: "ms", 6: "us", 9: "ns"}
 
@@ -23,25 +24,25 @@ class MisfitAt(Exception):
 
 
 def fit(values: Values, sql_type: str, notation: Notation) -> pa.Array:
-    """The values in a form that DuckDB casts to the type with no loss."""
-    held = holder(sql_type)
+    """Return the values in a form that DuckDB casts to the type with no loss."""
+    converter = converter_for(sql_type)
     if not isinstance(values, pa.Array):
-        return _fit_each(values, held, notation) if held else _as_given(values, notation)
+        return _fit_each(values, converter, notation) if converter else _as_given(values, notation)
     if is_text(values):
-        values = without_markers(values, notation.missing_text if held and held.is_text else notation.missing)
-    if held is None or (sql_type == "JSON" and not notation.is_json and is_text(values)):
+        values = without_markers(values, notation.missing_text if converter and converter.is_text else notation.missing)
+    if converter is None or (sql_type == "JSON" and not notation.is_json and is_text(values)):
         return values
     if is_text(values) or not notation.options.missing:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            if (cast := _cast(values, sql_type, held, notation)) is not None:
+            if (cast := _cast(values, sql_type, converter, notation)) is not None:
                 return cast
     if pa.types.is_temporal(values.type) or values.type == pa.float32():
         values = _printed(values)
     if not is_text(values):
-        return _fit_each(values.to_pylist(), held, notation)
+        return _fit_each(values.to_pylist(), converter, notation)
     encoded = values.dictionary_encode()
     try:
-        return _fit_each(encoded.dictionary.to_pylist(), held, notation).take(encoded.indices)
+        return _fit_each(encoded.dictionary.to_pylist(), converter, notation).take(encoded.indices)
     except MisfitAt as error:
         error.row = int(np.argmax(arrow.to_numpy(encoded.indices, null=-1) == error.row))
         raise
@@ -54,14 +55,10 @@ def is_text(values: pa.Array) -> bool:
 def without_markers(texts: pa.Array, markers: Collection[str]) -> pa.Array:
     if not markers:
         return texts
-    import pyarrow.compute as pc
-
     return _without(texts, pc.is_in(texts, value_set=arrow.from_texts(list(markers)).cast(texts.type)))
 
 
 def _without(values: pa.Array, missing: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
     return pc.if_else(missing, pa.nulls(1, values.type)[0], values) if missing.true_count else values
 
 
@@ -73,16 +70,16 @@ def _printed(values: pa.Array) -> pa.Array:
     return values if is_span else values.cast(pa.string())
 
 
-def _fit_each(values: Sequence[Any], held: Holder, notation: Notation) -> pa.Array:
-    markers = notation.missing_text if held.is_text else notation.missing
+def _fit_each(values: Sequence[Any], converter: Converter, notation: Notation) -> pa.Array:
+    markers = notation.missing_text if converter.is_text else notation.missing
     marks_numbers = bool(notation.options.missing)
     taken: list[Any] = []
     try:
         for value in map(plain, values):
             marker = as_text(value) if marks_numbers and isinstance(value, int | float) else value
             is_missing = value is None or (isinstance(marker, str) and marker in markers)
-            taken.append(None if is_missing else held.take(value, notation))
-        return build(taken, held.dtype)
+            taken.append(None if is_missing else converter.take(value, notation))
+        return build(taken, converter.dtype)
     except Misfit as misfit:
         raise MisfitAt(len(taken), value, misfit) from None
     except UnicodeEncodeError as error:
@@ -90,7 +87,7 @@ def _fit_each(values: Sequence[Any], held: Holder, notation: Notation) -> pa.Arr
 
 
 def build(values: Sequence[Any], dtype: str | None = None) -> pa.Array:
-    """An array of numbers or booleans, else of texts, without the pandas that `pa.array` imports."""
+    """Return an array of `dtype`, or of text if there is none. `pa.array` would import pandas."""
     validity = None
     if None in values:
         validity = pa.py_buffer(np.packbits([value is not None for value in values], bitorder="little"))
@@ -112,14 +109,14 @@ def _as_given(values: Sequence[Any], notation: Notation) -> pa.Array:
         raise MisfitAt(row, given[row], Misfit(f"starts values that share no type ({error})", None)) from None
 
 
-def _cast(values: pa.Array, sql_type: str, held: Holder, notation: Notation) -> pa.Array | None:
-    """The whole column at once. None, or an error of Arrow's, leaves it to be taken value by value."""
+def _cast(values: pa.Array, sql_type: str, converter: Converter, notation: Notation) -> pa.Array | None:
+    """Cast the whole column at once. After None or an Arrow error, the caller converts each value instead."""
     kind = values.type
     if sql_type == "VARCHAR":
         return values if is_text(values) else values.cast(pa.string()) if pa.types.is_integer(kind) else None
     if sql_type == "BOOLEAN":
         return values.cast(pa.bool_()) if is_text(values) or pa.types.is_boolean(kind) else None
-    if held.is_number:
+    if converter.is_number:
         return _cast_numbers(values, sql_type, notation)
     if is_text(values) and notation.options.date_format:
         return None
@@ -134,14 +131,10 @@ def _cast(values: pa.Array, sql_type: str, held: Holder, notation: Notation) -> 
 
 def _are_moments(values: pa.Array) -> bool:
     """Arrow's cast would also take a bare hour, as in `2024-01-02 03`."""
-    import pyarrow.compute as pc
-
     return is_text(values) and not pc.match_substring_regex(values, f"^{MOMENT}$").false_count
 
 
 def _cast_numbers(values: pa.Array, sql_type: str, notation: Notation) -> pa.Array | None:
-    import pyarrow.compute as pc
-
     was_text = is_text(values)
     if was_text and notation.mark == ",":
         if pc.match_substring(values, ".").true_count:

@@ -1,4 +1,4 @@
-"""Rows for a table that exists."""
+"""Reads rows for a table that already exists."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -26,7 +26,7 @@ def conform(
     options: ReadOptions = DEFAULTS,
     check_spelling: Mapping[str, Collection[str]] | None = None,
 ) -> pa.Table:
-    """The rows in their order, under the table's names, in forms that DuckDB casts to its types exactly.
+    """Return the rows in order, under the table's names, in forms that DuckDB casts to its types exactly.
 
     Dates, decimals and the like may come as text. With `wanted`, the table's other columns are ignored,
     and a numeric column with a value that its type cannot hold comes as DOUBLE. `check_spelling` names the
@@ -48,7 +48,7 @@ def conform_by_columns(
     options: ReadOptions = DEFAULTS,
     check_spelling: Mapping[str, Collection[str]] | None = None,
 ) -> list[pa.Table]:
-    """Like `conform`, in groups of rows that name the same columns: to omit one is not to give it as NULL."""
+    """Like `conform`, but group the rows by the columns that they name. An omitted column differs from a NULL."""
     groups: dict[frozenset[str], list[pa.Table]] = defaultdict(list)
     for chunk, part in _fitted(session, rows, table, required, None, options):
         if not (chunk.named and any(column.null_count for column in part.columns)):
@@ -58,7 +58,7 @@ def conform_by_columns(
         for row, named in enumerate(chunk.named()):
             alike[tuple(named)].append(row)
         for named, members in alike.items():
-            matched = fitting.match_names(map(str, named), table, chunk.place(members[0]), required)
+            matched = fitting.match_names(map(str, named), table, chunk.locate(members[0]), required)
             names = [column.name for column in matched.values()]
             groups[frozenset(names)].append(arrow.take(part.select(names), np.array(members)))
     return [_spelt(session, rows, table, parts, options, check_spelling) for parts in groups.values()]
@@ -95,7 +95,7 @@ def _spelt(
     options: ReadOptions,
     known: Mapping[str, Collection[str]] | None,
 ) -> pa.Table:
-    """The parts as one table, once their spellings have been checked."""
+    """Join the parts into one table, and check its spellings."""
     result = fitting.concatenated(parts)
     if known and not options.allow_similar:
         spelling.check_spelling(session, table, result, known, strict=is_file(rows) or isinstance(rows, Batch))

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
+lazy import pyarrow.compute as pc
+lazy import pyarrow.csv as arrow_csv
 
 from rsdb.db import arrow
 from rsdb.errors import Error
@@ -24,7 +26,7 @@ def read(
     opened: Callable[[], AbstractContextManager[io.TextIOBase]], name: str, layout: Layout, unit: str = "line"
 ) -> Source:
     def chunks() -> Iterator[Chunk]:
-        parser = Parser(name, layout, unit, line=layout.start + 1)
+        parser = DelimitedParser(name, layout, unit, line=layout.start + 1)
         with opened() as stream:
             for _ in range(layout.start):
                 stream.readline()
@@ -35,7 +37,7 @@ def read(
 
 
 @dataclass
-class Parser:
+class DelimitedParser:
     """Takes a text's whole lines, a block at a time. A quoted cell may run on into the next block."""
 
     name: str
@@ -50,7 +52,7 @@ class Parser:
             chunk = Chunk(
                 dict(zip(self.layout.names, columns, strict=True)),
                 len(columns[0]),
-                lambda row: self._split(text, line, is_last)[0].place(row),
+                lambda row: self._split(text, line, is_last)[0].locate(row),
             )
         else:
             chunk, self.unfinished = self._split(text, line, is_last)
@@ -79,8 +81,8 @@ class Parser:
         columns: list[Values] = list(zip(*rows, strict=True)) or [()] * len(names)
         if len(text) > files.FEW:
             columns = [arrow.from_texts(column) for column in columns]
-        place = numbered_lines(self.name, lines, self.unit)
-        return Chunk(dict(zip(names, columns, strict=True)), len(rows), place), unfinished
+        locate = numbered_lines(self.name, lines, self.unit)
+        return Chunk(dict(zip(names, columns, strict=True)), len(rows), locate), unfinished
 
     def _ragged(self, cells: list[str], line: int) -> Error:
         return Error(
@@ -93,9 +95,6 @@ class Parser:
 
 def _split_regular(text: str, layout: Layout) -> list[pa.Array] | None:
     """The columns, unless the block has anything on which Arrow and Python might differ."""
-    import pyarrow.compute as pc
-    from pyarrow import csv as arrow_csv
-
     is_quoted = '"' in text
     if not layout.delimiter.isascii() or (is_quoted and not _is_well_quoted(text, layout.delimiter)):
         return None
@@ -126,16 +125,12 @@ def _split_regular(text: str, layout: Layout) -> list[pa.Array] | None:
 
 def _is_well_quoted(text: str, delimiter: str) -> bool:
     """Whether each quote opens a cell, closes one, or is doubled. Arrow lets a stray one swallow rows."""
-    import pyarrow.compute as pc
-
     mark = rf"\x{ord(delimiter):02x}"
     cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\n]{"+" if delimiter == " " else "*"})'
     return pc.match_substring_regex(arrow.from_texts([text]), rf"^{cell}(?:[{mark}\n]{cell})*\n?$")[0].as_py()
 
 
 def _has_row(columns: list[pa.Array], cells: list[str]) -> bool:
-    import pyarrow.compute as pc
-
     matches = None
     for column, cell in zip(columns, arrow.from_texts(cells).cast(pa.string()), strict=False):
         equal = pc.equal(column, cell)

@@ -29,7 +29,7 @@ def reader(text: str, delimiter: str, *, strict: bool) -> Any:
 
 
 def records(text: str, delimiter: str) -> Iterator[Record]:
-    """As much of a sample as can be split, however untidy it is."""
+    """Split a sample into rows, as far as that is possible."""
     rows, line = reader(text, delimiter, strict=False), 0
     with suppress(csv.Error):
         for row in rows:
@@ -69,7 +69,7 @@ def _score(text: str, delimiter: str) -> tuple[float, float]:
 
 
 def _is_spaced(text: str) -> bool:
-    """Whether spaces part columns, rather than the words of a single one."""
+    """Return whether the spaces separate columns, and not the words within one column."""
     rows = sample(text, " ")
     length = usual_length(rows)
     usual = [row.cells for row in rows if len(row.cells) == length]

@@ -94,7 +94,7 @@ def rereadable(file: File) -> Iterator[File]:
 
 
 def blocks(stream: io.TextIOBase) -> Iterator[tuple[str, bool]]:
-    """Whole lines at a time, and whether they are the last. The last block is never a mere remnant."""
+    """Yield blocks of whole lines, each with whether it is the last. The last is long enough to hold any footer."""
     block = stream.read(BLOCK) + stream.readline()
     while len(ahead := stream.read(SAMPLE)) == SAMPLE:
         yield block, False

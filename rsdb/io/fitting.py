@@ -1,4 +1,4 @@
-"""A chunk of rows under a table's names and types, or the error that says why not."""
+"""Converts a chunk of rows to a table's names and types, or raises an error that says why it cannot."""
 
 from collections.abc import Collection, Iterable
 
@@ -12,7 +12,7 @@ from rsdb.io.columns import MisfitAt
 from rsdb.io.notation import Notation
 from rsdb.io.options import flag
 from rsdb.io.source import Chunk, Values, capitalized, shown
-from rsdb.io.values import holder
+from rsdb.io.values import converter_for
 
 
 def match_names(
@@ -22,7 +22,7 @@ def match_names(
     required: Collection[str] = (),
     wanted: Collection[str] | None = None,
 ) -> dict[str, Column]:
-    """The table's column for each of the names that is wanted."""
+    """Return the table's column for each wanted name. An unknown or absent column is an error."""
     found = {name: table.find(name) or table.find(name.strip()) for name in names}
     matched = {name: c for name, c in found.items() if c and (wanted is None or c.name in wanted)}
     present = {column.name for column in matched.values()}
@@ -47,7 +47,7 @@ def match_names(
 def fit_chunk(
     chunk: Chunk, matched: dict[str, Column], table: Table | None, notation: Notation, *, loose: bool = False
 ) -> pa.Table:
-    """With no `table`, the rows are for a new one. If `loose`, any number will do for a numeric column."""
+    """Convert a chunk. `table` is None for a new table. If `loose`, a numeric column takes any number."""
     arrays = []
     for name, column in matched.items():
         try:
@@ -55,7 +55,7 @@ def fit_chunk(
         except MisfitAt as error:
             kind = "ENUM" if column.type.startswith("ENUM") else column.type
             raise Error(
-                f"{capitalized(chunk.place(error.row))} has {shown(error.value)} for the "
+                f"{capitalized(chunk.locate(error.row))} has {shown(error.value)} for the "
                 f'{kind} column "{column.name}", and that {error.misfit.reason}.\n'
                 + _remedy(error, column, table, notation, loose)
             ) from None
@@ -66,8 +66,8 @@ def _fit(values: Values, column: Column, notation: Notation, loose: bool) -> pa.
     try:
         return columns.fit(values, column.type, notation)
     except MisfitAt:
-        held = holder(column.type)
-        if not (loose and held and held.is_number):
+        converter = converter_for(column.type)
+        if not (loose and converter and converter.is_number):
             raise
         return columns.fit(values, "DOUBLE", notation)
 
@@ -84,14 +84,14 @@ def _remedy(error: MisfitAt, column: Column, table: Table | None, notation: Nota
     if column.in_primary_key:
         return f"{remedy} A primary key cannot change its type: {misfit.wider} would take a new table."
     names = (table.name,) if table.schema == "main" else (table.schema, table.name)
-    statement = f"ALTER TABLE {sql_text.name(*names)} ALTER {sql_text.name(column.name)} TYPE {misfit.wider}"
+    statement = t"ALTER TABLE {sql_text.name(*names)} ALTER {column.name:name} TYPE {sql_text.Sql(misfit.wider)}"
     if (column.type, misfit.wider) == ("FLOAT", "DOUBLE"):  # A plain cast turns 0.1 into 0.10000000149.
-        statement += f" USING {sql_text.name(column.name)}::VARCHAR::DOUBLE"
-    return f"{remedy} Or widen the column first: {statement}"
+        statement += t" USING {column.name:name}::VARCHAR::DOUBLE"
+    return f"{remedy} Or widen the column first: {sql_text.render(statement)}"
 
 
 def concatenated(parts: list[pa.Table]) -> pa.Table:
-    """Fitted chunks as one table. They may lack each other's columns, or hold a type in different forms."""
+    """Join converted chunks into one table. They may lack each other's columns, or hold a type in different forms."""
     if len(parts) == 1:
         return parts[0]
     forms: dict[str, set[pa.DataType]] = {}

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from rsdb.db.session import Session
 from rsdb.db.tables import Table
@@ -81,8 +82,6 @@ def text_format(sample: str, suffix: str) -> str:
 
 
 def _parquet_chunks(file: File) -> Iterator[Chunk]:
-    import pyarrow.parquet as pq
-
     with file.binary() as stream:
         try:
             parquet = pq.ParquetFile(stream, pre_buffer=False)

@@ -1,4 +1,4 @@
-"""The type of each column of a new table, from all of its values."""
+"""Finds the type of each column of a new table, from all of its values."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -38,44 +38,44 @@ _DRESSED_NUMBER = re.compile(r"[-\u2212($€£¥ ]*\d[\d.,' ]*[-)%$€£¥ ]*")
 
 
 @dataclass
-class _Evidence:
-    """What a column has shown so far. `typed` counts the cells that are no mere text."""
+class _ColumnProfile:
+    """What a column has shown so far. `typed` counts its numbers, dates and booleans, and `words` the rest."""
 
     type: str | None = None
     typed: int = 0
     words: int = 0
-    place: Callable[[], str] = str  # Of the first word. Finding a line is slow, and seldom needed.
+    locate: Callable[[], str] = str  # Says where the first word is. That is slow, and seldom needed.
     first_words: Sequence[str] = ()
 
 
 def infer_types(session: Session, source: Source) -> dict[str, str]:
-    found: dict[str, _Evidence] = {}
+    found: dict[str, _ColumnProfile] = {}
     for chunk in source.chunks():
         stated = _stated_types(session, chunk, source.notation)
         for name, values in chunk.columns.items():
-            evidence = found.setdefault(name, _Evidence())
+            profile = found.setdefault(name, _ColumnProfile())
             if source.declared.get(name) != "VARCHAR":
                 kind = stated.get(name) or _type_of(values, source.notation, name in source.declared)
-                evidence.type = _wider(evidence.type, kind)
+                profile.type = _wider(profile.type, kind)
                 if name not in stated:
-                    _count_words(evidence, values, kind, chunk, source.notation)
+                    _count_words(profile, values, kind, chunk, source.notation)
     distinct_names(found, source.name)
     as_text = {name.lower() for name in source.notation.options.text or ()}
     if unknown := as_text - {name.lower() for name in found}:
         raise Error(f"There is no column {listed(unknown)} in {source.name}. It has {listed(found)}.")
     types = {}
-    for name, evidence in found.items():
+    for name, profile in found.items():
         if name.lower() in as_text:
             types[name] = "VARCHAR"
         elif (declared := source.declared.get(name)) == "BIGINT" and source.notation.untyped:
             # What ARFF calls an integer may have a fraction.
-            types[name] = evidence.type if evidence.type in _WIDENINGS[0] else "DOUBLE"
+            types[name] = profile.type if profile.type in _WIDENINGS[0] else "DOUBLE"
         elif declared:
             types[name] = declared
         else:
             # An empty column is numeric: text that comes later is refused, where numbers would turn to text.
-            types[name] = evidence.type or "DOUBLE"
-            _remark(name, evidence, source.notation)
+            types[name] = profile.type or "DOUBLE"
+            _remark(name, profile, source.notation)
     return types
 
 
@@ -85,7 +85,7 @@ def _stated_types(session: Session, chunk: Chunk, notation: Notation) -> dict[st
     if notation.untyped or not arrays:
         return {}
     empty = pa.Table.from_arrays([v[:0] for v in arrays.values()], [str(n) for n in range(len(arrays))])
-    types = [row[0] for row in session.rows("load/types", rows=empty)]
+    types = [row[0] for row in session.rows(t"SELECT column_type FROM (DESCRIBE FROM {empty})")]
     # How finely a frame counts time is an accident of how it was made.
     coarse = {"TIMESTAMP_S": "TIMESTAMP", "TIMESTAMP_MS": "TIMESTAMP", "TIME_NS": "TIME"}
     return {name: coarse.get(kind, kind) for name, kind in zip(arrays, types, strict=True)}
@@ -180,10 +180,10 @@ def _python_type(values: list[Any], kinds: set[type]) -> str | None:
     return "VARCHAR" if kinds else None
 
 
-def _count_words(evidence: _Evidence, values: Values, kind: str | None, chunk: Chunk, notation: Notation) -> None:
+def _count_words(profile: _ColumnProfile, values: Values, kind: str | None, chunk: Chunk, notation: Notation) -> None:
     """Keep track of the cells that make a column text, in case they are few."""
     if kind != "VARCHAR":
-        evidence.typed += len(values) if kind else 0
+        profile.typed += len(values) if kind else 0
         return
     if notation.untyped:
         texts = columns.without_markers(
@@ -195,26 +195,26 @@ def _count_words(evidence: _Evidence, values: Values, kind: str | None, chunk: C
         given = [plain(value) for value in values]
         texts = columns.build([_printable(value) if isinstance(value, str) else "" for value in given])
         is_word = columns.build([None if v is None else isinstance(v, str) for v in given], "bool")
-    if is_word.true_count and not evidence.words:
+    if is_word.true_count and not profile.words:
         rows = pc.indices_nonzero(is_word)[:100]
-        evidence.first_words = texts.take(rows).to_pylist()
-        evidence.place = partial(chunk.place, rows[0].as_py())
-    evidence.words += is_word.true_count
-    evidence.typed += is_word.false_count
+        profile.first_words = texts.take(rows).to_pylist()
+        profile.locate = partial(chunk.locate, rows[0].as_py())
+    profile.words += is_word.true_count
+    profile.typed += is_word.false_count
 
 
-def _remark(name: str, evidence: _Evidence, notation: Notation) -> None:
+def _remark(name: str, profile: _ColumnProfile, notation: Notation) -> None:
     """Say so where a column stays text that looks as if it was meant for numbers or dates."""
-    if evidence.type != "VARCHAR" or not evidence.words:
+    if profile.type != "VARCHAR" or not profile.words:
         return
-    word = evidence.first_words[0]
-    if (notation.untyped or notation.is_json) and all(map(_OTHER_DATE.fullmatch, evidence.first_words)):
+    word = profile.first_words[0]
+    if (notation.untyped or notation.is_json) and all(map(_OTHER_DATE.fullmatch, profile.first_words)):
         remedy = f"For dates, name their format, as in {flag('date_format', '%d/%m/%Y')}."
-    elif notation.untyped and all(map(_DRESSED_NUMBER.fullmatch, evidence.first_words)):
+    elif notation.untyped and all(map(_DRESSED_NUMBER.fullmatch, profile.first_words)):
         remedy = "For numbers, save them with plain digits and signs, and no unit or spaces."
-    elif evidence.typed >= max(2, 10 * (evidence.words - 1)):
+    elif profile.typed >= max(2, 10 * (profile.words - 1)):
         remedy = f"Correct it, or if it means missing, give {notation.also_missing(shown(word)[1:-1])}."
-        remedy += f" {SKIPPING}" if notation.markers and evidence.words == 1 else ""
+        remedy += f" {SKIPPING}" if notation.markers and profile.words == 1 else ""
     else:
         return
-    warn(f'Column "{name}" is kept as text, because {evidence.place()} has {shown(word)}. {remedy}')
+    warn(f'Column "{name}" is kept as text, because {profile.locate()} has {shown(word)}. {remedy}')

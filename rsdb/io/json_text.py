@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+lazy import pyarrow.compute as pc
+lazy import pyarrow.json as arrow_json
 
 from rsdb.db.tables import Table
 from rsdb.errors import Error
@@ -62,7 +64,7 @@ def _rows_in(document: dict[str, Any], name: str) -> Any:
 
 def read_lines(file: File, options: ReadOptions, table: Table | None) -> Source:
     def chunks() -> Iterator[Chunk]:
-        parser = Parser(file.name, table)
+        parser = JsonLinesParser(file.name, table)
         with file.text() as stream:
             for text, is_last in files.blocks(stream):
                 yield parser.parse(text, is_last)
@@ -71,7 +73,7 @@ def read_lines(file: File, options: ReadOptions, table: Table | None) -> Source:
 
 
 @dataclass
-class Parser:
+class JsonLinesParser:
     """Takes whole lines, a block at a time."""
 
     name: str
@@ -86,7 +88,7 @@ class Parser:
             return Chunk(
                 columns,
                 len(typed),
-                place=lambda row: self._parse_each(text, line).place(row),
+                locate=lambda row: self._parse_each(text, line).locate(row),
                 named=lambda: map(json.loads, filter(str.strip, text.split("\n"))),
             )
         return self._parse_each(text, line)
@@ -110,9 +112,6 @@ def _parsed(text: str, name: str, first_line: int) -> Any:
 
 def _parse_typed(text: str, table: Table) -> pa.Table | None:
     """The block by Arrow's parser, if each line is one row that has the table's own names and types."""
-    import pyarrow.compute as pc
-    from pyarrow import json as arrow_json
-
     schema = pa.schema((column.name, _ARROW_TYPES.get(column.type, pa.string())) for column in table.columns)
     parsing = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     if not text.startswith("{"):

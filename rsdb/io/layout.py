@@ -22,9 +22,9 @@ _LONGEST_FOOTER = 20
 class Layout:
     delimiter: str
     names: list[str]
-    header: list[str] | None  # As the file has it, to know it again where files were joined.
+    header: list[str] | None  # As the file spells it. It repeats where several files were joined.
     start: int  # The number of lines above the first row.
-    length: int  # Cells to a line. Those past the names are empty.
+    length: int  # The number of cells in a line. Those beyond the names are empty.
     labels: frozenset[str] | None  # Some values of the first column, unless they are numbers or dates.
     notation: Notation
 
@@ -52,7 +52,7 @@ def find_layout(text: str, name: str, options: ReadOptions, table: Table | None,
     doubtful = [row.cells for row in title if len(row.cells) == length]
     if doubtful and not (has_header and any(map(_mostly_values, columns))):
         warn(f"Left out the title of {name}: {shown(delimiter.join(doubtful[0]))}. To keep it, give {flag('skip', 0)}.")
-    # Columns with neither a name nor a value come of a delimiter at the end of each line.
+    # Columns with neither a name nor a value come from a delimiter at the end of each line.
     width = max(_extent(cells) for cells in [first, *([] if has_header else body)])
     width = max([width, *(_extent(cells) for cells in body if len(cells) == len(first))])
     if options.names is not None:
@@ -88,7 +88,7 @@ def _filled(cells: list[str]) -> int:
 
 
 def _mostly_values(cells: list[str]) -> bool:
-    """Whether a column is numbers, dates or booleans, but for a footer or a slip."""
+    """Return whether a column holds numbers, dates or booleans, apart from a footer or a stray cell."""
     return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) >= max(1, len(cells) - 1 - len(cells) // 20)
 
 
@@ -156,9 +156,11 @@ def _names_by_position(widths: range, name: str, table: Table | None, wanted: Se
 
 
 def without_footer(text: str, layout: Layout, name: str) -> str:
-    """The end of a file, less the notes and totals below its table."""
+    """Return the end of a file without the notes and totals below its table."""
     count = layout.notation.options.skip_footer
-    lines = text.rsplit("\n", 2 * (count or _LONGEST_FOOTER) + 100)
+    # Any number of empty rows may follow a footer, so the search starts at the last row that has a value.
+    end = text.find("\n", len(text.rstrip(f"{layout.delimiter} \t\n"))) + 1
+    lines = text[: end or None].rsplit("\n", 2 * (count or _LONGEST_FOOTER) + 100)
     tail = []
     for index in range(len(lines) > 2 * (count or _LONGEST_FOOTER) + 100, len(lines)):
         tail += [Record(index, row.cells) for row in dialect.records(lines[index], layout.delimiter)]

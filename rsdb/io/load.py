@@ -1,4 +1,4 @@
-"""Rows as a new table."""
+"""Creates a table from rows."""
 
 import re
 import warnings
@@ -7,18 +7,21 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 
 from rsdb.db import arrow, sql_text, tables
 from rsdb.db.session import Session
+from rsdb.db.sql_text import Sql
 from rsdb.db.tables import Column, Table
 from rsdb.errors import Error
 from rsdb.io import fitting, formats
 from rsdb.io.options import DEFAULTS, ReadOptions, flag
 from rsdb.io.source import Chunk, Source, capitalized, is_file, shown
 from rsdb.progress import progress
+lazy from rsdb.io.inference import infer_types  # It imports Arrow's kernels.
 
 _NUMBERING = re.compile(r"""nextval\('(?:"(?:[^"]|"")+"\.)?("(?:[^"]|"")+_seq\d*")'\)""")
 
@@ -28,8 +31,6 @@ def load(session: Session, name: str, rows: Any, key: str | None = None, options
 
     The rows are read twice, a chunk at a time: all of them decide the types before any is stored.
     """
-    from rsdb.io.inference import infer_types  # It imports Arrow's kernels.
-
     schema, name = tables.split_name(session, name)
     if not name:
         raise Error("A table's name cannot be empty.")
@@ -49,8 +50,8 @@ def load(session: Session, name: str, rows: Any, key: str | None = None, options
         found = table.find(key or "id")
         key = found.name if found else key or "id"
         columns = given if found else (Column(key, "BIGINT"), *given)
-        declarations = sql_text.joined(f"{sql_text.name(column.name)} {column.type}" for column in columns)
-        session.run("load/create", table=table.sql, columns=declarations)
+        declarations = sql_text.joined(t"{column.name:name} {Sql(column.type)}" for column in columns)
+        session.run(t"CREATE TABLE {table.sql} ({declarations})")
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # The first reading gave them.
             size = _fill(session, table, key, source)
     if not given or (not size and source.notation.untyped and not source.declared and is_file(rows)):
@@ -59,14 +60,12 @@ def load(session: Session, name: str, rows: Any, key: str | None = None, options
         _check_unique(session, table, key, source)
     else:
         _number_later_rows(session, table, key, start=size + 1)
-    session.run("load/primary_key", table=table.sql, key=sql_text.name(key))  # Faster once the rows are in.
+    session.run(t"ALTER TABLE {table.sql} ADD PRIMARY KEY ({key:name})")  # Faster once the rows are in.
     return size
 
 
 def _read_ahead(chunks: Callable[[], Iterator[Chunk]]) -> Iterator[Chunk]:
     """Parse the next chunk on another core while this one is checked or stored."""
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(1) as reader:
         fetch = partial(next, chunks(), None)
         ahead = reader.submit(fetch)
@@ -86,15 +85,16 @@ def _fill(session: Session, table: Table, key: str, source: Source) -> int:
             fitted = fitted.append_column(key, arrow.from_numpy(np.arange(chunk.size) + size + 1))
         elif key not in matched or fitted[key].null_count:
             row = fitted[key].to_pylist().index(None) if key in matched else 0
-            raise Error(f'{capitalized(chunk.place(row))} has no value for the key "{key}".\n{_other_key()}')
-        session.run("load/insert", table=table.sql, rows=fitted)
+            raise Error(f'{capitalized(chunk.locate(row))} has no value for the key "{key}".\n{_other_key()}')
+        session.run(t"INSERT INTO {table.sql} BY NAME FROM {fitted}")
         size += chunk.size
     return size
 
 
 def _check_unique(session: Session, table: Table, key: str, source: Source) -> None:
-    """DuckDB would only notice at the commit."""
-    for value, times in session.rows("load/repeated_key", table=table.sql, key=sql_text.name(key)):
+    """Refuse a repeated key now, because DuckDB would notice it only at the commit."""
+    repeated = t"SELECT {key:name}::VARCHAR, count(*) FROM {table.sql} GROUP BY {key:name} HAVING count(*) > 1"
+    for value, times in session.rows(t"{repeated} ORDER BY {key:name} ASC LIMIT 1"):
         raise Error(
             f"There are {times:,} rows with {key} {shown(value)} in {source.name}, "
             f'so "{key}" cannot be the key.\n{_other_key()}'
@@ -122,7 +122,7 @@ def _number_later_rows(session: Session, table: Table, key: str, start: int) -> 
 
 
 def number_past_keys(session: Session, table: Table, rows: pa.Table) -> None:
-    """Before rows go in: move the sequence that `load` made past their keys or, if they have none, the table's."""
+    """Before an insert, advance the sequence that `load` made past the rows' keys, or else past the table's keys."""
     key = table.primary_key and table.column(table.primary_key)
     if not key or key.type != "BIGINT" or not (found := _NUMBERING.fullmatch(key.default or "")):
         return

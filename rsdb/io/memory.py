@@ -25,7 +25,7 @@ def read(rows: Any, options: ReadOptions) -> Source:
     is_matrix = isinstance(rows, np.ndarray) and not rows.dtype.names
     options.refuse_layout(_NAME, *["names"] * is_matrix)
     declared = {}
-    if isinstance(rows, duckdb.DuckDBPyRelation):  # Arrow has no UUID, ENUM or HUGEINT to keep them by.
+    if isinstance(rows, duckdb.DuckDBPyRelation):  # Arrow would lose the types UUID, ENUM and HUGEINT.
         declared = dict(zip(rows.columns, map(str, rows.types), strict=True))
         rows = _exported(rows, declared)
     try:
@@ -83,17 +83,17 @@ def chunk_of(rows: Any, name: str, names: Sequence[str] | None = None) -> Chunk:
     )
 
 
-def from_records(records: Sequence[Any], name: str, place: Callable[[int], str]) -> Chunk:
+def from_records(records: Sequence[Any], name: str, locate: Callable[[int], str]) -> Chunk:
     """Dicts, which need not have the same keys."""
     for row, record in enumerate(records):
         if type(record) is not dict and not isinstance(record, Mapping):
             raise Error(
-                f"{capitalized(place(row))} does not name its columns: {shown(record)}.\n"
+                f"{capitalized(locate(row))} does not name its columns: {shown(record)}.\n"
                 'Write each row as in {"id": 1, "class": "a"}.'
             )
     keys = dict.fromkeys(chain.from_iterable(records))
     columns = [[record.get(key) for record in records] for key in keys]
-    return Chunk(dict(zip(distinct_names(keys, name), columns, strict=True)), len(records), place, lambda: records)
+    return Chunk(dict(zip(distinct_names(keys, name), columns, strict=True)), len(records), locate, lambda: records)
 
 
 def _is_column(values: object) -> bool:

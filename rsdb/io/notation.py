@@ -65,7 +65,7 @@ class Notation:
         return self.missing_text | _NOT_A_NUMBER | words
 
     def also_missing(self, text: str) -> str:
-        """The flag that makes the text mean missing. It replaces the default, so it repeats that."""
+        """Return the flag that makes the text mean missing. The flag replaces the defaults, so it lists them too."""
         return flag("missing", [text, *sorted(self.missing_text - {""})])
 
     @property
@@ -78,7 +78,7 @@ class Notation:
 
     @property
     def number_pattern(self) -> str:
-        """What is meant as a number, even if `number` must ask which."""
+        """Matches all that looks like a number, even where `number` finds it ambiguous."""
         return (_GROUPED[self.options.decimal] if self.options.decimal else ANY_NUMBER).pattern
 
     def number(self, text: str) -> str:
@@ -117,6 +117,6 @@ def decimal_marks(cells: Iterable[str], delimiter: str) -> str:
         for mark in _OTHER
         if mark in cell and _UNGROUPED[mark].fullmatch(cell)
     }
-    # Semicolons come from where a point groups thousands, so there a point must prove to be decimal.
+    # Semicolons are used in locales where a point groups thousands, so a decimal point needs evidence.
     doubts_point = delimiter == ";" and (".", "perhaps") in used and (".", "surely") not in used
     return ",." if (",", "surely") in used or doubts_point else ".,"

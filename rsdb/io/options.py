@@ -73,7 +73,7 @@ class ReadOptions:
                 raise Error(f'There is no encoding "{self.encoding}". Try cp1252, gbk or utf-16.') from None
 
     def refuse_layout(self, source: str, *but: str) -> None:
-        """Only delimited text and sheets have a layout. Ignoring such an option would pass for obeying it."""
+        """Refuse the options that apply only to delimited text and sheets, so that none is silently ignored."""
         for option in _LAYOUT:
             if option not in but and (given := getattr(self, option)) is not None:
                 setting = flag(option, list(given) if option == "names" else given)

@@ -1,4 +1,4 @@
-"""The formats. DuckDB turns each value into text, so a value reads the same in all of them."""
+"""The output formats. DuckDB turns each value into text, so a value reads the same in all of them."""
 
 import json
 import re
@@ -8,8 +8,8 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
-from rsdb.db.session import Session
 from rsdb.db.sql_text import Sql, joined, literal, render
 from rsdb.io.destination import Destination
 
@@ -23,13 +23,13 @@ _IN_LINES, _IN_CELLS = re.compile(f"[{_CONTROLS}]"), re.compile(f"[\n{_CONTROLS}
 
 
 def _columns(relation: duckdb.DuckDBPyRelation) -> list[tuple[Sql, str]]:
-    """Each column's position in SQL, since names may repeat, and its type."""
-    return [(Sql(f"#{number}"), str(kind)) for number, kind in enumerate(relation.types, 1)]
+    """Return each column's position in SQL, since names may repeat, and its type."""
+    return [(render(t"#{number}"), str(kind)) for number, kind in enumerate(relation.types, 1)]
 
 
 def _reader(relation: duckdb.DuckDBPyRelation, expressions: list[Sql], size: int) -> pa.RecordBatchReader:
-    named = ", ".join(f"{expression} AS c{number}" for number, expression in enumerate(expressions))
-    return relation.project(named).to_arrow_reader(size)
+    named = joined(t"{expression} AS c{number}" for number, expression in enumerate(expressions))
+    return relation.project(str(named)).to_arrow_reader(size)  # DuckDB takes a subclass of str for a column name.
 
 
 def _batches(relation: duckdb.DuckDBPyRelation, expressions: list[Sql]) -> Iterator[list[list[Any]]]:
@@ -43,15 +43,15 @@ def _spelt_out(match: re.Match[str]) -> str:
 
 
 def harmless(text: str, destination: Destination) -> str:
-    """Lines of text, with what a terminal would obey spelt out if they go to one."""
+    """Return lines of text. If they go to a terminal, their control characters are escaped."""
     return _IN_LINES.sub(_spelt_out, text) if destination.is_terminal else text
 
 
-class Format:
+class OutputFormat:
     """Writes the rows of successive relations as one table."""
 
-    def __init__(self, session: Session, destination: Destination) -> None:
-        self.session, self.destination = session, destination
+    def __init__(self, destination: Destination) -> None:
+        self.destination = destination
         self.has_begun = False
 
     def write(self, relation: duckdb.DuckDBPyRelation) -> None:
@@ -67,24 +67,24 @@ class Format:
             self.destination.write(self.text(last, [[] for _ in self.expressions(last)]))
 
     def abandon(self) -> None:
-        """Let go of the destination after a failure. What was written must not pass for a whole table."""
+        """Let go of the destination after a failure. What was written must not look like a whole table."""
 
     def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
-        """The texts that DuckDB is to make of each row."""
+        """Return the SQL expressions that turn a row into text."""
         raise NotImplementedError
 
     def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
-        """A batch of those texts as it is written, with the header if it is the first."""
+        """Return the output for a batch of those texts. The first batch includes the header."""
         raise NotImplementedError
 
 
-class Table(Format):
+class AlignedTable(OutputFormat):
     """Aligned columns. The first batch sets their widths, and no value is ever cut."""
 
     widths: list[int]
 
     def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
-        return [Sql(f"coalesce(CAST({column} AS VARCHAR), 'NULL')") for column, _ in _columns(relation)]
+        return [render(t"coalesce({column}::VARCHAR, 'NULL')") for column, _ in _columns(relation)]
 
     def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
         if not self.has_begun:
@@ -109,23 +109,21 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in shown)
 
 
-class Csv(Format):
+class Csv(OutputFormat):
     header = ""
 
     def write(self, relation: duckdb.DuckDBPyRelation) -> None:
-        if not self.header:  # A name needs the same care as any other text.
-            cells = joined(render("output/csv_text", text=name) for name in relation.columns)
-            self.header = ",".join(self.session.rows("output/row", cells=cells)[0])
+        self.header = self.header or _csv_header(relation.columns)
         super().write(relation)
 
     def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
         cells = []
         for column, kind in _columns(relation):
-            text = Sql(f"CAST({column} AS VARCHAR)")
+            text = render(t"{column}::VARCHAR")
             cells.append(text if _NUMBER.fullmatch(kind) else render("output/csv_text", text=text))
         if len(cells) == 1:  # Readers skip an empty line.
-            return [Sql(f"""coalesce({cells[0]}, '""')""")]
-        return [Sql(f"""concat({joined(cells, ", ',', ")})""")]
+            return [render(t"""coalesce({cells[0]}, '""')""")]
+        return [render(t"""concat({joined(cells, ", ',', ")})""")]
 
     def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
         lines = columns[0] if self.has_begun else [self.header, *columns[0]]
@@ -133,17 +131,26 @@ class Csv(Format):
         return harmless(text, self.destination)
 
 
-class JsonLines(Format):
+def _csv_header(names: list[str]) -> str:
+    """Quote the names as any other text. Plain names need no quoting, and so no connection."""
+    if all(map(str.isidentifier, names)):
+        return ",".join(names)
+    cells = joined(render("output/csv_text", text=name) for name in names)
+    with duckdb.connect() as scratch:
+        return ",".join(scratch.execute(render(t"SELECT {cells}")).fetchall()[0])
+
+
+class JsonLines(OutputFormat):
     def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
         parts: list[Sql] = []
         for name, (column, kind) in zip(_distinct(relation.columns), _columns(relation), strict=True):
             if kind in _FLOATS:
                 value = render("output/json_number", number=column)
             else:  # to_json would round a decimal to a double.
-                value = Sql(f"CAST({column if _NUMBER.fullmatch(kind) else f'to_json({column})'} AS VARCHAR)")
+                value = render(t"{column}::VARCHAR" if _NUMBER.fullmatch(kind) else t"to_json({column})::VARCHAR")
             key = (", " if parts else "{") + json.dumps(name, ensure_ascii=False) + ": "
-            parts += [literal(key), Sql(f"coalesce({value}, 'null')")]
-        return [Sql(f"concat({joined(parts)}, '}}')")]
+            parts += [literal(key), render(t"coalesce({value}, 'null')")]
+        return [render(t"concat({joined(parts)}, '}}')")]
 
     def text(self, relation: duckdb.DuckDBPyRelation, columns: list[list[Any]]) -> str:
         return self.escaped("".join(f"{line}\n" for line in columns[0]))
@@ -174,11 +181,11 @@ class Json(JsonLines):
         self.destination.write("\n]\n" if self.has_begun else "[]\n")
 
 
-class Parquet(Format):
+class Parquet(OutputFormat):
     writer: Any = None
 
     def write(self, relation: duckdb.DuckDBPyRelation) -> None:
-        values = [Sql(f"CAST({c} AS VARCHAR)") if kind in _NOT_IN_PARQUET else c for c, kind in _columns(relation)]
+        values = [render(t"{c}::VARCHAR") if kind in _NOT_IN_PARQUET else c for c, kind in _columns(relation)]
         reader = _reader(relation, values, 6 * _BATCH)
         schema = self._open(
             pa.schema(map(pa.Field.with_name, reader.schema, _distinct(relation.columns), strict=False))
@@ -195,8 +202,6 @@ class Parquet(Format):
             self.writer.close()
 
     def _open(self, schema: pa.Schema) -> pa.Schema:
-        import pyarrow.parquet as pq
-
         if self.writer is None:
             self.writer = pq.ParquetWriter(self.destination.stream, schema)
         return self.writer.schema

@@ -28,10 +28,10 @@ _POLL_SECONDS = 0.1
 def batches(
     source: str | os.PathLike[str], table: Table, *, size: int, wait: float, options: ReadOptions = DEFAULTS
 ) -> Iterator[Batch]:
-    """Rows of CSV or JSON Lines: at most `size` at a time, `wait` seconds after the first at most.
+    """Yield batches of CSV or JSON Lines. A batch ends at `size` rows, or `wait` seconds after its first row.
 
-    A bad line raises once the batches before its own were yielded. On Ctrl-C while it waits, the
-    rows that have arrived are yielded, and then the interrupt is raised.
+    A bad line stops the stream. Earlier batches have been yielded; the batch with that line is not.
+    After Ctrl-C, the rows that have arrived are yielded, and then the interrupt is raised.
     """
     if size < 1 or not wait >= 0:
         raise Error("A batch needs a size of 1 or more, and a wait of 0 seconds or more.")
@@ -45,14 +45,14 @@ def batches(
         if not sample.strip():
             lines.raise_any_failure()
             return
-        parser: delimited.Parser | json_text.Parser
+        parser: delimited.DelimitedParser | json_text.JsonLinesParser
         if _format(file, sample, options) == "csv":
             layout = find_layout(sample, file.name, options, table)
             lines.take(layout.start)
-            parser, notation = delimited.Parser(file.name, layout, line=layout.start + 1), layout.notation
+            parser, notation = delimited.DelimitedParser(file.name, layout, line=layout.start + 1), layout.notation
         else:
             options.refuse_layout(f"{file.name}, whose format is jsonl")
-            parser, notation = json_text.Parser(file.name, table), json_text.notation(options)
+            parser, notation = json_text.JsonLinesParser(file.name, table), json_text.notation(options)
         is_last, seen = False, set[str]()
         while not is_last:
             lines.gather(size, wait)

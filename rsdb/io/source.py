@@ -1,4 +1,4 @@
-"""The one form that every reader gives its rows, before they meet a table's types."""
+"""Every reader returns a `Source`, whose rows are not yet converted to a table's types."""
 
 import os
 from collections import Counter
@@ -18,13 +18,13 @@ type Values = Sequence[Any] | pa.Array
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some consecutive rows. `place` says where one of them is, as in `line 7 of "a.csv"`."""
+    """Some consecutive rows. `locate` says where one of them is, as in `line 7 of "a.csv"`."""
 
     columns: dict[str, Values]
     size: int
-    place: Callable[[int], str]
+    locate: Callable[[int], str]
     named: Callable[[], Iterable[Iterable[Any]]] | None = None
-    """Where each row names its own columns, those of each. The others are NULL in `columns`."""
+    """Gives the columns that each row names, if rows may differ in that. An omitted one is NULL in `columns`."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows of a stream, fitted to their table. What takes the database to check is left to `conform`."""
+    """Some rows of a stream, fitted to their table. `conform` makes the checks that need the database."""
 
     name: str
     rows: pa.Table

@@ -20,7 +20,7 @@ _FEW = 8  # So many values are cheaper to look up one by one, since each search 
 
 
 def guessed_markers(chunk: Chunk, matched: Mapping[str, Column], notation: Notation) -> list[tuple[str, str]]:
-    """Each text column with a text that means missing only by default."""
+    """Return each text column with the texts in it, such as "NA", that are taken for missing only by default."""
     if not notation.markers or notation.options.missing is not None:
         return []
     found = []
@@ -53,7 +53,7 @@ def check_spelling(
     doubtful = {column: texts for column in columns if (texts := _distinct(rows[column]) - {*known[column]})}
     if len(doubtful) > 1:  # One look at the first rows settles the common values of every column.
         names, count = sql_text.joined(map(sql_text.name, doubtful)), min(_FIRST_ROWS, 128 * len(rows))
-        first = session.arrow("rows/first_values", columns=names, table=table.sql, rows=count)
+        first = session.arrow(t"SELECT {names} FROM {table.sql} LIMIT {count}")
         doubtful = {column: texts - _distinct(first[column]) for column, texts in doubtful.items()}
     for column, texts in doubtful.items():
         _check_column(session, table, column, sorted(texts), strict)

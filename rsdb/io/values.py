@@ -1,4 +1,4 @@
-"""One value as a column of some type holds it: exactly, or not at all."""
+"""Converts one value to a SQL type. A value that would be changed by that is refused."""
 
 import json
 import math
@@ -27,8 +27,8 @@ _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["f
 _INEXACT = "would be rounded"
 
 
-class Holder(NamedTuple):
-    """How a type takes values. Those with no NumPy `dtype` travel as text, which DuckDB casts exactly."""
+class Converter(NamedTuple):
+    """Converts values to one SQL type. Without a NumPy `dtype` they become text, which DuckDB casts exactly."""
 
     take: Callable[[Any, Notation], Any]
     dtype: str | None = None
@@ -37,32 +37,32 @@ class Holder(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def holder(sql_type: str) -> Holder | None:
-    """None for lists, blobs, intervals and the like, which are left to DuckDB."""
+def converter_for(sql_type: str) -> Converter | None:
+    """Return the converter for a type. There is none for lists, blobs, intervals and the like, which DuckDB casts."""
     if sql_type in INTEGER_RANGES:
         dtype = None if "HUGE" in sql_type else "uint64" if sql_type == "UBIGINT" else "int64"
-        return Holder(partial(_integer, *INTEGER_RANGES[sql_type]), dtype, is_number=True)
+        return Converter(partial(_integer, *INTEGER_RANGES[sql_type]), dtype, is_number=True)
     if match := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", sql_type):
-        return Holder(partial(_decimal, int(match[1]), int(match[2])), is_number=True)
+        return Converter(partial(_decimal, int(match[1]), int(match[2])), is_number=True)
     if sql_type in SECOND_DIGITS:
-        return Holder(partial(_timestamp, sql_type))
+        return Converter(partial(_timestamp, sql_type))
     if re.fullmatch(r"(?s)ENUM\(.*\)", sql_type):
         levels = {level.replace("''", "'") for level in re.findall(r"'((?:[^']|'')*)'", sql_type)}
-        return Holder(partial(_level, frozenset(levels)), is_text=True)
+        return Converter(partial(_level, frozenset(levels)), is_text=True)
     return {
-        "DOUBLE": Holder(_double, "float64", is_number=True),
-        "FLOAT": Holder(_float, "float32", is_number=True),
-        "BOOLEAN": Holder(_boolean, "bool"),
-        "VARCHAR": Holder(as_text, is_text=True),
-        "JSON": Holder(_json, is_text=True),
-        "DATE": Holder(_date),
-        "TIME": Holder(_time),
-        "UUID": Holder(_uuid),
+        "DOUBLE": Converter(_double, "float64", is_number=True),
+        "FLOAT": Converter(_float, "float32", is_number=True),
+        "BOOLEAN": Converter(_boolean, "bool"),
+        "VARCHAR": Converter(as_text, is_text=True),
+        "JSON": Converter(_json, is_text=True),
+        "DATE": Converter(_date),
+        "TIME": Converter(_time),
+        "UUID": Converter(_uuid),
     }.get(sql_type.partition(" COLLATE ")[0])
 
 
 def plain(value: Any) -> Any:
-    """The value in Python's own types, and None for each library's way to say "missing"."""
+    """Return the value in Python's own types. Every library's missing value becomes None."""
     if value is None or type(value) in (int, str, bool):
         return value
     if isinstance(value, np.datetime64):
@@ -99,7 +99,7 @@ def _number(value: Any, notation: Notation) -> int | float | Decimal:
 
 
 def integer_type(low: int | float | Decimal, high: int | float | Decimal) -> str:
-    """The type for whole numbers between these."""
+    """Return the SQL type that holds the whole numbers in this range."""
     ranges = ((name, *INTEGER_RANGES[name]) for name in ("BIGINT", "HUGEINT"))
     return next((name for name, least, most in ranges if least <= low and high <= most), "VARCHAR")
 

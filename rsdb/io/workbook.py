@@ -8,6 +8,8 @@ from contextlib import closing
 from datetime import datetime, time
 from typing import Any
 
+lazy import openpyxl
+
 from rsdb.errors import Error, listed
 from rsdb.io.files import File
 from rsdb.io.options import ReadOptions, flag
@@ -54,8 +56,6 @@ def _values(stream: Any, file: File, sheet: str | int | None) -> list[list[Any]]
 
 
 def _cells(stream: Any, file: File, sheet: str | int | None, *, computed: bool) -> Iterator[tuple[Any, ...]]:
-    import openpyxl
-
     with closing(openpyxl.load_workbook(stream, read_only=True, data_only=computed)) as book:
         for each in book.worksheets:
             each.reset_dimensions()  # Some programs state too few.

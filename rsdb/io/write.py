@@ -1,19 +1,19 @@
 """Chooses a format and a destination, and writes relations to them."""
 
-import os
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
 import pyarrow as pa
 
-from rsdb.db.session import Session
+from rsdb.db.steps import translating_errors
 from rsdb.errors import Error, listed
 from rsdb.io import destination, output_formats
 
-FORMATS: dict[str, type[output_formats.Format]] = {
-    "table": output_formats.Table,
+FORMATS: dict[str, type[output_formats.OutputFormat]] = {
+    "table": output_formats.AlignedTable,
     "csv": output_formats.Csv,
     "json": output_formats.Json,
     "jsonl": output_formats.JsonLines,
@@ -23,31 +23,20 @@ _SUFFIXES = {"": "csv", ".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndj
 _SUFFIXES |= {".parquet": "parquet", ".txt": "table"}
 
 
-def write(
-    session: Session, relation: duckdb.DuckDBPyRelation, format: str | None = None, output: Path | None = None
-) -> None:
-    """Write the rows to a file, by default in its suffix's format, or as a table to standard output."""
-    with Writer(session, format, output) as writer:
-        writer.write(relation)
+class TableWriter:
+    """Writes successive relations under one header. A file appears when the block ends without an error.
 
+    Without `output` the rows go to standard output. The format follows the file's suffix, unless it is given.
+    """
 
-def opened(session: Session, output: str | os.PathLike[str] | None) -> AbstractContextManager[destination.Destination]:
-    """A destination for text that is no table."""
-    return destination.opened(_checked(session, output))
-
-
-class Writer:
-    """Successive relations under one header. A file appears when the block ends without an error."""
-
-    def __init__(self, session: Session, format: str | None = None, output: Path | None = None) -> None:
-        self._session = session
-        self._path = _checked(session, output)
+    def __init__(self, format: str | None = None, output: Path | None = None, databases: Iterable[Path] = ()) -> None:
+        self._path = destination.checked(output, databases)
         self._kind = FORMATS[_choose(format, self._path)]
         self._last: duckdb.DuckDBPyRelation | None = None
 
     def __enter__(self) -> Self:
         self._stack = ExitStack()
-        self._format = self._kind(self._session, self._stack.enter_context(destination.opened(self._path)))
+        self._format = self._kind(self._stack.enter_context(destination.opened(self._path)))
         return self
 
     @property
@@ -60,7 +49,7 @@ class Writer:
             return
         self._last = relation
         try:
-            with self._session.translating_errors():
+            with translating_errors():
                 self._format.write(relation)
         except (pa.ArrowException, OSError) as error:
             if getattr(error, "errno", None):
@@ -75,15 +64,6 @@ class Writer:
             with suppress(OSError, pa.ArrowException):
                 self._format.abandon()
             self._stack.__exit__(*failure)
-
-
-def _checked(session: Session, output: str | os.PathLike[str] | None) -> Path | None:
-    path = None if output is None or str(output) == "-" else Path(output).expanduser()
-    if path and path.exists():
-        databases = [row[0] for row in session.rows("output/database_files")]
-        if any(os.path.exists(database) and path.samefile(database) for database in databases):
-            raise Error(f'The output "{output}" is the database itself. Name another file.')
-    return path
 
 
 def _choose(format: str | None, path: Path | None) -> str:

@@ -12,7 +12,7 @@ import pytest
 from reading import Scratch
 
 import rsdb
-from rsdb.io import write
+from rsdb.io.write import TableWriter
 
 QUERY = """FROM (VALUES (1, 'Zoë, "Z"', 0.1::DOUBLE, DATE '2024-01-31', true), (2, NULL, NULL, NULL, false))
     AS t(id, name, x, day, ok)"""
@@ -27,7 +27,7 @@ def db(tmp_path):
 @pytest.fixture
 def printed(db, capsys):
     def run(query, format=None):
-        write.write(db.session, db.connection.sql(query), format)
+        db.write(query, format)
         return capsys.readouterr().out
 
     return run
@@ -35,14 +35,14 @@ def printed(db, capsys):
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "parquet"])
 def test_a_written_file_reads_back_the_same(db, suffix):
-    write.write(db.session, db.connection.sql(QUERY), output=db.folder / f"out.{suffix}")
+    db.write(QUERY, output=db.folder / f"out.{suffix}")
     assert db.load(db.folder / f"out.{suffix}") == db.connection.sql(QUERY).fetchall()
 
 
 def test_what_parquet_cannot_hold_goes_as_text(db):
     values = {"UHUGEINT": str(2**128 - 1), "TIMETZ": "10:00:00+02", "INTERVAL": "1 day"}
     query = "SELECT " + ", ".join(f"'{text}'::{kind} AS a" for kind, text in values.items())
-    write.write(db.session, db.connection.sql(query), output=db.folder / "out.parquet")
+    db.write(query, output=db.folder / "out.parquet")
     assert db.load(db.folder / "out.parquet") == [(1, *values.values())]
 
 
@@ -61,7 +61,7 @@ def test_a_table_is_aligned_and_drives_no_terminal(printed):
 def test_no_format_drives_a_terminal(db, monkeypatch, format):
     terminal = type("Terminal", (io.BytesIO,), {"isatty": lambda self: True})()
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(terminal))
-    write.write(db.session, db.connection.sql("SELECT chr(27) || chr(155) || 'shown' AS c"), format)
+    db.write("SELECT chr(27) || chr(155) || 'shown' AS c", format)
     assert b"shown" in terminal.getvalue()
     assert terminal.getvalue().decode().replace("\n", "").isprintable()
 
@@ -87,14 +87,14 @@ def test_no_rows(printed, format, text):
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "parquet"])
 def test_batches_share_one_header(db, suffix):
-    with write.Writer(db.session, output=db.folder / f"out.{suffix}") as writer:
+    with TableWriter(output=db.folder / f"out.{suffix}") as writer:
         for start, stop in [(0, 0), (0, 2), (2, 2), (2, 3)]:
             writer.write(db.connection.sql(f"SELECT range AS id FROM range({start}, {stop})"))
     assert db.load(db.folder / f"out.{suffix}") == [(0,), (1,), (2,)]
 
 
 def test_a_long_result_keeps_its_order(db):
-    write.write(db.session, db.connection.sql("FROM range(150000) ORDER BY 1 DESC"), output=db.folder / "a.csv")
+    db.write("FROM range(150000) ORDER BY 1 DESC", output=db.folder / "a.csv")
     assert (db.folder / "a.csv").read_text().split() == ["range", *map(str, reversed(range(150000)))]
 
 
@@ -102,14 +102,14 @@ def test_a_long_result_keeps_its_order(db):
 def test_a_failure_leaves_the_old_file(db, name):
     path = db.file("old", name)
     with pytest.raises(rsdb.Error, match="too far"):
-        write.write(db.session, db.connection.sql(FAILS_LATE), output=path)
+        db.write(FAILS_LATE, output=path)
     assert [file.read_text() for file in db.folder.iterdir()] == ["old"]
 
 
 def test_a_replaced_file_keeps_its_permissions(db):
     path = db.file("old", "out.parquet")
     path.chmod(0o600)
-    write.write(db.session, db.connection.sql("SELECT 1 AS n"), output=path)
+    db.write("SELECT 1 AS n", output=path)
     assert (pq.read_table(path).to_pylist(), path.stat().st_mode & 0o777) == ([{"n": 1}], 0o600)
 
 
@@ -120,16 +120,15 @@ def test_a_replaced_file_keeps_its_permissions(db):
 def test_a_bad_destination_is_refused(tmp_path, format, name, message):
     db = Scratch(tmp_path, tmp_path / "a.db")
     with pytest.raises(rsdb.Error, match=message):
-        write.write(db.session, db.connection.sql("SELECT 1"), format, tmp_path / name)
+        db.write("SELECT 1", format, tmp_path / name)
 
 
 def test_an_endless_result_ends_quietly_when_the_pipe_closes():
     script = """
 import duckdb
 from rsdb.io import write
-from rsdb.db.session import Session
-db = Session(duckdb.connect())
-write.write(db, db.connection.sql("FROM range(1000000000000)"), "csv")
+with write.TableWriter("csv") as writer:
+    writer.write(duckdb.sql("FROM range(1000000000000)"))
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         assert child.stdout.readline() == b"range\n"

@@ -61,14 +61,14 @@ def test_json_is_known_without_a_suffix(db, text):
     assert db.load(db.file(text, "rows")) == ROWS
 
 
-@pytest.mark.parametrize("few", [0, 10_000])
-def test_json_lines_for_a_table_are_exact(db, monkeypatch, few):
-    monkeypatch.setattr(files, "FEW", few)
+@pytest.mark.parametrize("padding", [0, files.FEW], ids=["small", "large"])
+def test_json_lines_for_a_table_are_exact(db, padding):
+    db.padding = padding
     db.create("id TINYINT, size DOUBLE, code VARCHAR DEFAULT 'none'")
     assert db.insert(db.file('{"id": 1, "size": 2}\n{"id": 2}\n')) == [(1, 2, "none"), (2, None, "none")]
     for line in ['{"id": 1.7}', '{"id": 300}', f'{{"size": {2**53 + 1}}}', '{"id": 3', "[3]"]:
         with pytest.raises(rsdb.Error, match="Line 2 of"):
-            db.conform(db.file('{"id": 1}\n' + line, "rows.jsonl"))
+            db.conform(db.file(f'{{"id": 1}}\n{line}\n', "rows.jsonl"))
 
 
 def test_parquet_keeps_its_types(db):

@@ -44,10 +44,10 @@ def db(tmp_path):
 
 
 @pytest.fixture(params=["dicts", "arrow", "small file", "large file"])
-def given(request, db, monkeypatch):
+def given(request, db):
     """Makes rows of an empty `x` and a given one, by each path that values take."""
     if request.param == "large file":
-        monkeypatch.setattr(files, "FEW", 0)
+        db.padding = files.FEW + 1
 
     def rows(value):
         if request.param == "dicts":
@@ -204,7 +204,8 @@ from rsdb.db import tables
 db = session.Session(duckdb.connect())
 db.connection.execute("CREATE TABLE t (id INTEGER, x DOUBLE, day DATE, c VARCHAR)")
 io.conform(db, sys.argv[1], tables.require(db, "t"), required=[], check_spelling={"c": []})
-write.write(db, db.connection.sql("SELECT now()"))
+with write.TableWriter() as writer:
+    writer.write(db.connection.sql("SELECT now()"))
 sys.exit(str({"pandas", "rich", "openpyxl", "pyarrow.compute"} & set(sys.modules)))
 """
     path = db.file("id,x,day,c\n1,0.5,2024-01-02,a\n")

@@ -7,7 +7,9 @@ import pytest
 from reading import Scratch
 
 import rsdb
-from rsdb.io import files
+from rsdb.io import ReadOptions, files
+from rsdb.io.delimited import DelimitedParser
+from rsdb.io.layout import find_layout
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -33,15 +35,10 @@ FORMS = {
 }
 
 
-@pytest.fixture(params=["python", "arrow", "blocks"])
-def db(request, tmp_path, monkeypatch):
-    """Each test runs on the path of small files, on that of large ones, and across blocks."""
-    if request.param != "python":
-        monkeypatch.setattr(files, "FEW", 0)
-    if request.param == "blocks":
-        monkeypatch.setattr(files, "BLOCK", 64)
-        monkeypatch.setattr(files, "SAMPLE", 200)
-    return Scratch(tmp_path)
+@pytest.fixture(params=["small", "large"])
+def db(request, tmp_path):
+    """Each test runs on a small file, which Python parses, and on a large one, which Arrow parses if it can."""
+    return Scratch(tmp_path, padding=files.FEW + 1 if request.param == "large" else 0)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -57,6 +54,11 @@ def test_every_form_gives_the_same_table(db, form):
 def test_a_footer_is_left_out_and_reported(db, footer):
     with pytest.warns(UserWarning, match="footer"):
         assert db.load(db.file(CLEAN + footer)) == ROWS
+
+
+def test_a_total_above_many_empty_rows_is_no_row(db):
+    with pytest.warns(UserWarning, match="footer"):
+        assert db.load(db.file(CLEAN + "Total,,21.5,\n" + ",,,\n" * 1_000)) == ROWS
 
 
 def test_a_total_among_names_is_asked_about(db):
@@ -181,11 +183,38 @@ def test_a_column_can_be_kept_as_text(db):
     assert db.load(path, text=["X"]) == [(1, "0.50"), (2, str(2**53 + 1))]
 
 
-def test_quoted_cells_run_across_lines_and_blocks(db):
+def test_quoted_cells_run_across_lines(db):
     note = 'a "long"\n\nnote, ' * 6 + "ends"
     quoted = note.replace('"', '""')
     text = "id,note\n" + "".join(f'{n},"{quoted}"\n{n + 1},5" nail\n' for n in range(0, 10, 2))
     assert [row[1] for row in db.load(db.file(text))] == [note, '5" nail'] * 5
+
+
+@pytest.mark.parametrize("text", [*FORMS.values(), 'id,note\n1,"a ""long""\n\nnote,\nends"\n2,5" nail\n'])
+def test_a_block_may_end_at_any_line(tmp_path, text):
+    text = files.File.at(Scratch(tmp_path).file(text), None).sample()
+    layout = find_layout(text, "rows", ReadOptions(), None)
+    lines = text.splitlines(keepends=True)[layout.start :]
+
+    def parsed(*blocks):
+        parser = DelimitedParser("rows", layout)
+        chunks = [parser.parse("".join(block), number == len(blocks)) for number, block in enumerate(blocks, 1)]
+        return [(c.locate(n), row) for c in chunks for n, row in enumerate(zip(*c.columns.values(), strict=True))]
+
+    assert len(parsed(lines)) >= 2
+    for cut in range(len(lines)):
+        assert parsed(lines[:cut], lines[cut:]) == parsed(lines)
+
+
+def test_a_file_of_several_blocks_is_read_as_one(tmp_path):
+    db, note, rows = Scratch(tmp_path), "word\n" + "w" * 5_000, files.BLOCK // 4_000
+    text = "id,x,note\n" + "".join(f'{n},1,"{note}"\n' for n in range(rows)) + f"{rows},1.7,end\n"
+    with pytest.warns(UserWarning, match="footer"):
+        loaded = db.load(db.file(text + "End of data\n"))
+    assert loaded == [*((n, 1.0, note) for n in range(rows)), (rows, 1.7, "end")]
+    db.connection.execute("CREATE OR REPLACE TABLE t (id INTEGER, x INTEGER, note VARCHAR)")
+    with pytest.raises(rsdb.Error, match=f'Line {2 * rows + 2} of .* "1.7"'):
+        db.conform(db.file(text))
 
 
 def test_an_error_names_the_line_of_the_file(db):

@@ -1,1 +1,0 @@
-ALTER TABLE $table ADD PRIMARY KEY ($key)

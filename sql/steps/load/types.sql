@@ -1,1 +1,0 @@
-SELECT column_type FROM (DESCRIBE FROM $rows)

@@ -1,1 +1,0 @@
-SELECT path FROM duckdb_databases() WHERE path IS NOT NULL
