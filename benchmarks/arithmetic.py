@@ -7,9 +7,9 @@ import harness
 import numba
 import numpy as np
 
-from rsdb.kernels import radius as search
 from rsdb.kernels import threads
 from rsdb.kernels.point_set import PointSet
+from rsdb.kernels.radius import search
 from rsdb.kernels.rule import Rule, or_zero
 from rsdb.kernels.simd import STRIP_BYTES, bits, load_strip
 from rsdb.kernels.tally import Tally
@@ -20,7 +20,7 @@ POINTS, ATTRIBUTES, STEPS = 16_384, 64, 20_000_000
 
 @numba.njit
 def in_registers(values, steps):
-    """Per step and lane: subtract, multiply, drop NaN and add."""
+    """Subtract, multiply, drop NaN and add, once for each step and lane."""
     x, total, y = load_strip(values, 0), load_strip(values, 1), 0.0
     for _ in range(steps):
         gap = y - x
@@ -29,10 +29,10 @@ def in_registers(values, steps):
 
 
 def kernel_rate(rule, points):
-    """Between two clouds, since within one each pair would be compared only once."""
+    """Search between two sets of points, since within one each pair would be compared only once."""
     targets, sources = map(PointSet, points)
     weights = Tally.of(np.arange(POINTS), np.ones(POINTS, int))
-    return POINTS**2 * ATTRIBUTES / harness.timed(lambda: search.search(rule, targets, sources, weights))
+    return POINTS**2 * ATTRIBUTES / harness.timed(lambda: search(rule, targets, sources, weights))
 
 
 def main():
@@ -42,11 +42,11 @@ def main():
     # With the budget at the median distance, no box and no early exit can spare a comparison.
     points, each = np.random.default_rng(0).random((2, POINTS, ATTRIBUTES)), np.ones(ATTRIBUTES)
     exact = kernel_rate(Rule(squared, each, ATTRIBUTES / 6, each), points)
-    screened = kernel_rate(Rule(squared, each, ATTRIBUTES / 12, each, is_euclidean=True), points)
+    on_grid = kernel_rate(Rule(squared, each, ATTRIBUTES / 12, each, is_euclidean=True), points)
     harness.heading("The inner loop on one core", "Loop", "Attribute comparisons a second", "Share of the limit")
     harness.row("In registers, in doubles: the limit", f"{limit / 1e9:.1f} billion", "")
     harness.row("The kernel, in doubles", f"{exact / 1e9:.1f} billion", f"{exact / limit:.0%}")
-    harness.row("The Euclidean screen, in 16-bit integers", f"{screened / 1e9:.1f} billion", "")
+    harness.row("The Euclidean prefilter, in 16-bit integers", f"{on_grid / 1e9:.1f} billion", "")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Running a count on a Dask cluster. Counts add over blocks of points, so each pair of blocks is one task."""
+"""Running a search on a Dask cluster. Counts add up over blocks of points, so each pair of blocks is one task."""
 
 import time
 import uuid
@@ -9,37 +9,33 @@ from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
+lazy import distributed
 
 from rsdb.errors import Error
 from rsdb.kernels import threads
-from rsdb.kernels.rule import Penalty
 from rsdb.progress import progress
+lazy from rsdb.kernels.tree import Tree
 
-LEAST_WORK = 50_000_000_000  # Comparisons of one attribute. Less takes one machine about a second at most.
-BLOCK = 1 << 15  # Points. A task then takes far longer than Dask needs to schedule it.
-PATIENCE = 3  # Seconds to wait for the scheduler,
-PATIENCE_WITHOUT_WORKERS = 30  # and for a worker, which may be restarting.
+PATIENCE = 3  # Seconds to wait for the scheduler.
+PATIENCE_WITHOUT_WORKERS = 30  # Seconds to wait for a worker, which may be restarting.
+_SAMPLED_TARGETS = 32
+_SAMPLED_CELLS = 1 << 15  # Of the sources, for each sampled leaf of targets.
 
 current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
-def for_work(work: int) -> Cluster | None:
-    """The cluster of the call that is under way, if so much work is worth sending to it."""
-    return current.get() if work >= LEAST_WORK else None
-
-
 @contextmanager
 def connected(address: Any) -> Iterator[Cluster]:
-    """From a scheduler's address or a Dask cluster; or from a Dask client, which stays the caller's."""
+    """Connect to a scheduler's address or a Dask cluster. A Dask client is used as it is, and is left open."""
     try:
-        import distributed
+        client_class = distributed.Client
     except ImportError as error:
         raise Error("A cluster needs Dask. Install rsdb with its extra `cluster`.") from error
-    if isinstance(address, distributed.Client):
+    if isinstance(address, client_class):
         yield Cluster(address)
         return
     try:
-        client = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
+        client = client_class(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise Error(
             f'No Dask scheduler answers at "{address}": {error}\nCheck the address, or connect without a cluster.'
@@ -47,27 +43,29 @@ def connected(address: Any) -> Iterator[Cluster]:
     try:
         yield Cluster(client)
     finally:
-        with suppress(OSError):  # A scheduler that is gone needs no farewell.
+        with suppress(OSError):  # The scheduler may be gone.
             client.close(timeout=PATIENCE)
 
 
 class Cluster:
+    """A connection to Dask."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
 
     def over_pairs(
         self, function: Callable[[Any, Any], Any], targets: Sequence[Any], sources: Sequence[Any], pairs: np.ndarray
     ) -> Iterator[tuple[int, int, Any]]:
-        """`i, j, function(targets[i], sources[j])` for each pair, as they finish."""
+        """Yield `i, j, function(targets[i], sources[j])` for each pair, as they finish."""
         client, job = self._client, uuid.uuid4().hex
         waiting: dict[Any, tuple[int, int]] = {}
         xs = ys = dict[int, Any]()
         try:
             with warnings.catch_warnings(), progress("Counting on the cluster", len(pairs)) as advance:
-                # Blocks travel as tasks, not by `scatter`, so that the scheduler can make good a lost worker's.
+                # Blocks travel as tasks, not by `scatter`, so that a lost worker's can be sent again.
                 warnings.filterwarnings("ignore", "Sending large graph")
                 xs, ys = (
-                    {i: client.submit(_kept, side[i], key=f"block-{job}{n}.{i}") for i in set(pairs[:, n].tolist())}
+                    {i: client.submit(_identity, side[i], key=f"block-{job}{n}.{i}") for i in set(pairs[:, n].tolist())}
                     for n, side in enumerate((targets, sources))
                 )
                 for i, j in pairs.tolist():
@@ -100,35 +98,74 @@ class Cluster:
                 raise Error("The cluster has no workers, and nothing was changed. Start one, or connect without it.")
 
 
-def blocks(points: np.ndarray) -> list[np.ndarray]:
-    """The rows of each block. Halving along the widest attribute keeps near points together."""
-    done, pending = [], [np.arange(len(points))]
-    while pending:
-        rows = pending.pop()
-        if len(rows) <= BLOCK:
-            done.append(rows)
-        elif points.shape[1] == 0:
-            pending += np.array_split(rows, 2)
-        else:
-            sample = np.nan_to_num(points[rows[:: len(rows) // 256 + 1]], posinf=0, neginf=0)
-            keys = points[rows, np.ptp(sample, axis=0).argmax()]
-            pending += np.array_split(rows[np.argpartition(keys, (len(rows) + 1) // 2)], 2)
-    return done
+class Search:
+    """What decides which pairs a compiled search has to compare.
+
+    `is_near` takes gaps as [pair, attribute], and returns whether each pair may be related. A self-join needs each
+    pair of blocks in only one direction. With `adds_whole_leaves`, a leaf wholly within reach needs no comparisons.
+    """
+
+    def __init__(
+        self,
+        targets: Tree,
+        sources: Tree,
+        is_near: Callable[[np.ndarray], np.ndarray],
+        is_self_join: bool = False,
+        adds_whole_leaves: bool = False,
+    ) -> None:
+        self.targets, self.sources, self.is_near = targets, sources, is_near
+        self.is_self_join, self.adds_whole_leaves = is_self_join, adds_whole_leaves
+
+    def share_compared(self) -> float:
+        """Estimate the share of all pairs that the trees do not prune, from a sample of the pairs of leaves."""
+        random, (lows, highs) = np.random.default_rng(0), self.sources.leaf_bounds()
+        x_lows, x_highs = self.targets.leaf_bounds()
+        _, width, lanes = self.sources.points.shape
+        shares = []
+        for x in random.integers(len(x_lows), size=_SAMPLED_TARGETS):
+            ys = random.integers(len(lows), size=_SAMPLED_CELLS // (width + 1) + 1)
+            points = self.sources.points[ys, :, random.integers(lanes, size=len(ys))]
+            near_leaves = self.near_boxes(x_lows[x], x_highs[x], lows[ys], highs[ys])
+            if self.adds_whole_leaves:
+                near_leaves &= ~self._whole_boxes(x_lows[x], x_highs[x], lows[ys], highs[ys])
+            near_points = near_leaves & self.near_boxes(x_lows[x], x_highs[x], points, points)
+            # A kernel tests all points of a near leaf against the box at once, and compares those that pass.
+            shares.append(near_leaves.mean() / lanes + near_points.mean())
+        return float(np.mean(shares))
+
+    @np.errstate(invalid="ignore", over="ignore")  # Missing values are NaN or infinite.
+    def near_boxes(self, low: np.ndarray, high: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+        """Return which boxes of sources may hold a neighbour of some point in one box of targets."""
+        return self.is_near(np.fmax(lows - high, 0) - np.fmax(low - highs, 0))
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def _whole_boxes(self, low: np.ndarray, high: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+        below, above = lows - high, highs - low
+        return self.is_near(below) & self.is_near(above) & self.is_near(np.where(-below > above, below, above))
 
 
-def least_penalties(
-    penalty: Penalty, parameters: np.ndarray, targets: Sequence[np.ndarray], sources: Sequence[np.ndarray]
-) -> Iterator[np.ndarray]:
-    """For each block of targets, [source block, attribute]: the least penalty between a point of each."""
-    low, high = (np.array([extreme(block, axis=0) for block in sources]) for extreme in (np.min, np.max))
-    for block in targets:
-        with np.errstate(invalid="ignore", over="ignore"):  # A NaN makes its block's bounds NaN, and the gap 0.
-            gaps = np.fmax(low - block.max(axis=0), 0) - np.fmax(block.min(axis=0) - high, 0)
-            least = penalty(gaps, parameters) * 1.0
-        yield least
+class Tasks:
+    """A search cut into blocks of consecutive leaves, with a task for each pair of blocks that may hold neighbours."""
+
+    def __init__(self, cluster: Cluster, search: Search, leaves_per_block: int) -> None:
+        self._cluster = cluster
+        self.target_rows, x_lows, x_highs = search.targets.split(leaves_per_block)
+        self.source_rows, lows, highs = search.sources.split(leaves_per_block)
+        is_near = np.array([search.near_boxes(x_lows[i], x_highs[i], lows, highs) for i in range(len(x_lows))])
+        self.pairs = np.argwhere(np.triu(is_near) if search.is_self_join else is_near)
+
+    @property
+    def points_sent(self) -> int:
+        return sum(len(self.target_rows[i]) + len(self.source_rows[j]) for i, j in self.pairs.tolist())
+
+    def run(
+        self, function: Callable[[Any, Any], Any], targets: Sequence[Any], sources: Sequence[Any]
+    ) -> Iterator[tuple[int, int, Any]]:
+        """Yield `i, j, function(targets[i], sources[j])` for each task, given what each block's task needs."""
+        return self._cluster.over_pairs(function, targets, sources, self.pairs)
 
 
-def _kept(block: Any) -> Any:
+def _identity(block: Any) -> Any:
     return block
 
 

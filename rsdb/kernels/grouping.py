@@ -10,7 +10,7 @@ _CELLS_PER_BLOCK = 1 << 16
 
 
 def digests(points: np.ndarray) -> np.ndarray:
-    """A 64-bit digest of each point. Digests are stored, so changing this needs a migration."""
+    """Return a 64-bit digest of each point. Digests are stored, so changing this needs a migration."""
     bits = _bits(points)
     result = np.empty(len(points), np.uint64)
     step = _CELLS_PER_BLOCK // points.shape[1] + 1
@@ -21,7 +21,7 @@ def digests(points: np.ndarray) -> np.ndarray:
 
 
 def distinct(points: np.ndarray, digest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first row of each distinct point, in order, and for every row its place among those."""
+    """Return the first row of each distinct point, in order, and for every row its position among those."""
     order = np.argsort(digest)
     starts = run_starts(digest[order])
     if len(starts) == len(points):
@@ -37,17 +37,17 @@ def distinct(points: np.ndarray, digest: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def locate(known: np.ndarray, known_digest: np.ndarray, points: np.ndarray, digest: np.ndarray) -> np.ndarray:
-    """For each of some distinct points, its row among the distinct `known` ones, or -1."""
+    """Return each point's row among the `known` ones, or -1. Neither set may repeat a point."""
     alike = np.flatnonzero(_among(known_digest, digest)) if len(known) and len(points) else known_digest[:0]
     if len(alike) == 0:
         return np.full(len(points), -1)
     both = np.concatenate([known[alike], points]), np.concatenate([known_digest[alike], digest])
-    place = distinct(*both)[1][len(alike) :]
-    return np.append(alike, -1)[np.minimum(place, len(alike))]
+    position = distinct(*both)[1][len(alike) :]
+    return np.append(alike, -1)[np.minimum(position, len(alike))]
 
 
 def ranks(points: np.ndarray) -> np.ndarray:
-    """Each value's rank among the distinct ones of its column. NaN stays NaN."""
+    """Return each value's rank among the distinct ones of its column. NaN stays NaN."""
     columns = points.T.copy()
     for column in columns:
         order = np.argsort(np.nan_to_num(column, nan=np.inf))  # NumPy sorts much more slowly around NaN.
@@ -57,7 +57,7 @@ def ranks(points: np.ndarray) -> np.ndarray:
 
 
 def _among(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """A mask that holds at least the values that are wanted: a one-probe Bloom filter."""
+    """Return a mask that holds at least the wanted values, by a Bloom filter with one hash."""
     shift = np.uint64(64 - min(len(wanted).bit_length() + 4, 24))
     seen = np.zeros(1 << (64 - int(shift)), bool)
     seen[wanted.view(np.uint64) >> shift] = True

@@ -22,23 +22,25 @@ class Metric(NamedTuple):
     horizon: float = np.inf
 
     def transform(self, targets: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Both sets of points, and the caps under which each gap is just `min(abs(y - x), cap)`."""
+        """Return both sets of points, and caps such that each gap is `min(abs(y - x), cap)`."""
         nominal, sides = self.nominal, [targets, sources]
         if any(np.isinf(side).any() for side in sides):
-            gappy = np.isinf(targets).any(axis=0) | np.isinf(sources).any(axis=0)
-            sides = [np.hstack([np.where(np.isinf(side), np.nan, side), np.isinf(side[:, gappy])]) for side in sides]
-            nominal = np.append(nominal, np.ones(gappy.sum(), bool))
+            has_missing = np.isinf(targets).any(axis=0) | np.isinf(sources).any(axis=0)
+            sides = [
+                np.hstack([np.where(np.isinf(side), np.nan, side), np.isinf(side[:, has_missing])]) for side in sides
+            ]
+            nominal = np.append(nominal, np.ones(has_missing.sum(), bool))
         if self.mismatch != 1 and nominal.any():
             sides = [side * np.where(nominal, self.mismatch, 1.0) for side in sides]
         return sides[0], sides[1], np.where(nominal, self.mismatch, np.inf)
 
     def gaps(self, targets: np.ndarray, columns: np.ndarray, caps: np.ndarray) -> np.ndarray:
-        """[coordinate, target, source], for placed targets and the columns of placed sources."""
+        """Return the gaps as [coordinate, target, source], given transformed targets and the sources' columns."""
         gaps = columns[:, None, :] - targets.T[:, :, None]
         return or_zero(np.minimum(abs(gaps), caps[:, None, None], out=gaps))
 
     def lengths(self, gaps: np.ndarray) -> np.ndarray:
-        """The distances that gaps along the first axis make."""
+        """Combine the gaps along the first axis into distances."""
         if self.spared:
             return np.partition(gaps, -1 - self.spared, axis=0)[-1 - self.spared]
         with np.errstate(over="ignore"):

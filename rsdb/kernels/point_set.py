@@ -1,24 +1,18 @@
-"""What a search is given, whichever way it then counts."""
+"""One side of a radius search."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rsdb.kernels import grouping
-from rsdb.kernels.rule import Rule
-from rsdb.kernels.tally import Tally
-
-if TYPE_CHECKING:
-    from rsdb.kernels.tree import Tree
+lazy import rsdb.kernels.tree as trees
 
 NO_PAIRS = np.empty((0, 2), np.int64)
-_WORK_PER_PAIR = 4
-_MOST_RANKS = 1 << 24  # That single precision tells apart.
+_MOST_RANKS = 1 << 24  # Single precision tells so many whole numbers apart.
 
 
 class PointSet:
-    """Points as a rule has placed them, with a tree that is built when it is first needed."""
+    """Points that a rule has transformed, with a tree that is built when it is first needed."""
 
     def __init__(self, points: np.ndarray) -> None:
         self.points = points
@@ -29,54 +23,16 @@ class PointSet:
         return len(self.points)
 
     def subset(self, rows: np.ndarray) -> PointSet:
-        """The given rows, which ascend."""
+        """Return the given rows, which must ascend."""
         return self if len(rows) == len(self) else PointSet(self.points[rows])
 
     @cached_property
-    def tree(self) -> Tree:
-        from rsdb.kernels import tree
-
-        built = tree.build(self.points)
+    def tree(self) -> trees.Tree:
+        built = trees.build(self.points)
         self.spatial_order = built.order
-        return tree.in_singles(built) if self.points.dtype == np.float32 else built
+        return trees.in_singles(built) if self.points.dtype == np.float32 else built
 
 
 def ranked(points: np.ndarray) -> np.ndarray:
-    """Points on which an ordinal rule gives the same, at twice the speed. Spares each search the ranking."""
+    """Return the values' ranks in single precision. An ordinal rule relates the same pairs on them, twice as fast."""
     return grouping.ranks(points).astype(np.float32, order="C") if len(points) <= _MOST_RANKS else points
-
-
-class PairBuffer:
-    """Pairs, kept until they outgrow their room."""
-
-    def __init__(self, room: int) -> None:
-        self.room, self._blocks = room, [NO_PAIRS]
-
-    def add(self, pairs: np.ndarray | None) -> None:
-        """None stands for more than there is room for."""
-        self.room = -1 if pairs is None else self.room - len(pairs)
-        self._blocks.append(NO_PAIRS if pairs is None else pairs)
-        if self.room < 0:
-            self._blocks.clear()
-
-    def pairs(self) -> np.ndarray | None:
-        return np.concatenate(self._blocks) if self.room >= 0 else None
-
-
-class Job(NamedTuple):
-    rule: Rule
-    targets: PointSet
-    sources: PointSet
-    weights: Tally
-    back: Tally
-    pair_buffer: PairBuffer
-
-    @property
-    def work(self) -> int:
-        """In comparisons of one attribute, each about a nanosecond in NumPy."""
-        return len(self.targets) * len(self.sources) * (len(self.rule.parameters) + _WORK_PER_PAIR)
-
-    @property
-    def is_mirror(self) -> bool:
-        """Whether half of the pairs will do, each counted both ways."""
-        return self.rule.is_symmetric and self.targets is self.sources and not self.back

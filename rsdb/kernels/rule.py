@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Penalty = Callable[[Any, Any], Any]
+type Penalty = Callable[[Any, Any], Any]
+
+FAR = 2.0**200  # Nominal codes are stretched this far apart, which is beyond any radius.
 
 
 def or_zero(size: Any) -> Any:
-    """For penalties: a size that is never negative, with 0 in place of NaN."""
+    """Return the size, with 0 in place of NaN or a negative number. Penalties use it for missing values."""
     return np.fmax(size, 0.0)
 
 
 class Rule(NamedTuple):
     """`y` is a neighbour of `x` when `sum(penalty(y[j] - x[j], parameters[j])) <= budget`.
 
-    `penalty` is a module-level function that NumPy runs on arrays and Numba on `Lanes`. It is 0
+    `penalty` is a module-level function that NumPy runs on arrays and Numba on SIMD vectors. It is 0
     for a gap of 0 or NaN, and never falls as a gap moves away from 0: that is what lets the kernel
     bound it over a whole box of points. Coordinates are multiplied by `stretch` beforehand.
     """
@@ -33,6 +35,6 @@ class Rule(NamedTuple):
     """Whether a gap's sign never matters, which lets each pair be compared only once."""
 
     def transform(self, points: np.ndarray, cone: int = 0) -> np.ndarray:
-        """Points as the rule compares them. Cone 1 mirrors them, which swaps the roles of x and y."""
+        """Return the points as the rule compares them. Cone 1 mirrors them, which swaps the roles of x and y."""
         stretched = points if (self.stretch == 1).all() else points * self.stretch
         return -stretched if cone else stretched

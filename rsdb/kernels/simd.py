@@ -1,8 +1,9 @@
 """64 numbers as one Numba value, which stays in vector registers.
 
-Left to itself, the compiler vectorises a loop over a leaf only some of the time. With `Lanes` the
+Left to itself, the compiler vectorises a loop over a leaf only some of the time. With a `Vector` the
 kernel says so outright, and a penalty that was written for NumPy arrays compiles unchanged.
 64 doubles would fill all of AVX2's registers, so the hottest loops take them a *strip* at a time.
+A *lane* is one position in a vector. A set of lanes is held as the bits of an integer.
 """
 
 import operator
@@ -12,7 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 from rsdb.kernels.rule import or_zero
 
@@ -22,14 +23,14 @@ _DOUBLES, _FLAGS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntTy
 
 
 class Vector(types.Type):
-    """Lanes of one floating-point type, or the mask that comparing them gives, which counts as 0 or 1."""
+    """A vector of floating-point numbers, or the mask that comparing two gives. In sums, a mask counts as 0 or 1."""
 
     def __init__(self, number: Any, is_mask: bool = False, width: int = WIDTH) -> None:
         self.number, self.is_mask, self.width = number, is_mask, width
-        super().__init__(f"{'Mask' if is_mask else 'Lanes'}[{number}, {width}]")
+        super().__init__(f"{'Mask' if is_mask else 'Vector'}[{number}, {width}]")
 
 
-Lanes = Vector(types.float64)
+_DOUBLE_VECTOR = Vector(types.float64)
 
 
 @register_model(Vector)
@@ -46,32 +47,35 @@ def broadcast(builder: Any, value: Any, width: int = WIDTH) -> Any:
 
 
 def _operation(build: Callable[..., Any], gives_mask: bool = False) -> Any:
-    """An intrinsic of two operands, each of them lanes, a mask or a number for every lane."""
+    """Make an intrinsic of two operands. Each is a vector, a mask, or one number for all lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def everywhere(value: Any, kind: Any) -> Any:
             result = signature.return_type
             return broadcast(builder, context.cast(builder, value, kind, result.number), result.width)
 
-        def as_lanes(value: Any, kind: Any) -> Any:
+        def as_vector(value: Any, kind: Any) -> Any:
             if not isinstance(kind, Vector):
                 return everywhere(value, kind)
             # A sum with -0.0 is the other operand whatever that is, so adding a mask becomes one masked add.
             off, on = (everywhere(ir.DoubleType()(number), types.float64) for number in (-0.0, 1.0))
             return builder.select(value, on, off) if kind.is_mask else value
 
-        return build(builder, *map(as_lanes, values, signature.args, strict=False))
+        return build(builder, *map(as_vector, values, signature.args, strict=False))
 
     def typed(_: Any, a: Any, b: Any) -> Any:
-        lanes = a if isinstance(a, Vector) else b
-        return Vector(lanes.number, gives_mask, lanes.width)(a, b), generate
+        vector = a if isinstance(a, Vector) else b
+        return Vector(vector.number, gives_mask, vector.width)(a, b), generate
 
     return intrinsic(typed)
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    lanes = values[0].type
-    signature, suffix = ir.FunctionType(lanes, [lanes] * len(values)), f"v{lanes.count}{lanes.element.intrinsic_name}"
+    vector = values[0].type
+    signature, suffix = (
+        ir.FunctionType(vector, [vector] * len(values)),
+        f"v{vector.count}{vector.element.intrinsic_name}",
+    )
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values)
 
 
@@ -99,9 +103,9 @@ overload(abs)(lambda a: (lambda a: _absolute(a, 0.0)) if isinstance(a, Vector) e
 overload(or_zero)(lambda size: lambda size: larger(size, 0.0))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.gep(builder.bitcast(data, lanes.as_pointer()), [values[1]])
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [values[1]])
 
 
 def _zeros(context: Any, _: Any, signature: Any, __: Any) -> Any:
@@ -109,8 +113,8 @@ def _zeros(context: Any, _: Any, signature: Any, __: Any) -> Any:
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    lanes = context.get_value_type(signature.return_type)
-    return builder.load(_address(context, builder, signature, values, lanes), align=4)
+    vector = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, values, vector), align=4)
 
 
 def _strip(array: Any) -> Vector:
@@ -119,12 +123,12 @@ def _strip(array: Any) -> Vector:
 
 @intrinsic
 def zeros(_: Any) -> Any:
-    return Lanes(), _zeros
+    return _DOUBLE_VECTOR(), _zeros
 
 
 @intrinsic
 def load(_: Any, array: Any, run: Any) -> Any:
-    """The `run`-th 64 numbers of a contiguous array."""
+    """Return the `run`-th 64 numbers of a contiguous array."""
     return Vector(array.dtype)(array, types.int64), _load
 
 
@@ -135,7 +139,7 @@ def zero_strip(_: Any, array: Any) -> Any:
 
 @intrinsic
 def load_strip(_: Any, array: Any, run: Any) -> Any:
-    """The `run`-th strip of a contiguous array."""
+    """Return the `run`-th strip of a contiguous array."""
     return _strip(array)(array, types.int64), _load
 
 
@@ -145,11 +149,11 @@ def strip_width(_: Any, array: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, array: Any, run: Any, lanes: Any) -> Any:
+def store(_: Any, array: Any, run: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values, _DOUBLES), align=8)
 
-    return types.none(array, types.int64, Lanes), generate
+    return types.none(array, types.int64, _DOUBLE_VECTOR), generate
 
 
 @intrinsic
@@ -168,7 +172,7 @@ def add_where(_: Any, array: Any, run: Any, chosen: Any, amount: Any) -> Any:
 
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
-    """A mask as an integer, with lane 0 in the lowest bit."""
+    """Return a mask as an integer, with lane 0 in the lowest bit."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), ir.IntType(WIDTH))
@@ -177,14 +181,14 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def least(_: Any, lanes: Any) -> Any:
-    """The smallest lane."""
+def least(_: Any, vector: Any) -> Any:
+    """Return the smallest number of a vector."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind, name = ir.FunctionType(ir.DoubleType(), [_DOUBLES]), f"llvm.vector.reduce.fmin.v{WIDTH}f64"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=("nnan",))
 
-    return types.float64(Lanes), generate
+    return types.float64(_DOUBLE_VECTOR), generate
 
 
 @intrinsic
@@ -195,3 +199,9 @@ def lowest_bit(_: Any, chosen: Any) -> Any:
 @intrinsic
 def count_bits(_: Any, chosen: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@register_jitable
+def low_bits(count: int) -> int:
+    """Return an integer with its lowest `count` bits set, or all 64. They are the lanes in use in a partial block."""
+    return -1 if count >= WIDTH else (1 << count) - 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,14 @@ _SLACK = 1 << 14  # A table of so few cells is cheap, however empty.
 Index = np.ndarray | int
 
 
+class CompressedRows(NamedTuple):
+    """A tally in the form that kernels read. The entries of row `i` run from `starts[i]` to `starts[i + 1]`."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    counts: np.ndarray
+
+
 class Tally:
     """A sparse matrix of counts. Entries are sorted by row, then column, and none is zero."""
 
@@ -21,7 +30,7 @@ class Tally:
 
     @staticmethod
     def of(rows: np.ndarray, columns: np.ndarray, counts: Index = 1) -> Tally:
-        """The sums of entries that may come in any order, and repeat."""
+        """Sum entries that may come in any order, and repeat."""
         if len(rows) == 0:
             return EMPTY
         rows, height, width = rows.astype(np.int64, copy=False), int(rows.max()) + 1, int(columns.max()) + 1
@@ -40,7 +49,7 @@ class Tally:
 
     @staticmethod
     def dense(table: np.ndarray) -> Tally:
-        """From a [row, column] table, which must not change afterwards."""
+        """Wrap a [row, column] table, which must not change afterwards."""
         if len(table) and 0 < table.shape[1] <= FEW_COLUMNS:
             return _Table(np.ascontiguousarray(table.T, np.int64))
         return Tally(*_entries(table))
@@ -64,19 +73,19 @@ class Tally:
         return Tally.of(stacked.rows, stacked.columns, stacked.counts)
 
     def _plus(self, other: Tally) -> Tally:
-        """Without a sort, as both are in order already."""
+        """Add without sorting, as both are in order already."""
         entries, is_found = self._find(other._keys)
         counts = self.counts.astype(np.int64)
         counts[entries[is_found]] += other.counts[is_found]
         fields = [self.rows, self.columns, counts]
         if len(new := other.where(~is_found)):
-            places = np.searchsorted(self._keys, new._keys)
-            fields = list(map(np.insert, fields, [places] * 3, (new.rows, new.columns, new.counts), strict=False))
+            positions = np.searchsorted(self._keys, new._keys)
+            fields = list(map(np.insert, fields, [positions] * 3, (new.rows, new.columns, new.counts), strict=False))
         return Tally(*fields).where(fields[2] != 0)
 
     @staticmethod
     def stack(parts: Sequence[Tally]) -> Tally:
-        """The sum of tallies whose rows follow one another."""
+        """Join tallies whose rows follow one another."""
         fields = zip(*((part.rows, part.columns, part.counts) for part in parts), strict=True)
         return Tally(*map(np.concatenate, fields))
 
@@ -98,22 +107,22 @@ class Tally:
         return self + -other
 
     def where(self, kept: np.ndarray) -> Tally:
-        """The entries that a mask over the entries keeps."""
+        """Return the entries that a mask over the entries keeps."""
         if kept.all():
             return self
         entries = np.flatnonzero(kept)
         return Tally(self.rows.take(entries), self.columns.take(entries), self.counts.take(entries))
 
     def only(self, kept: np.ndarray) -> Tally:
-        """The entries that a mask over the rows keeps."""
+        """Return the entries that a mask over the rows keeps."""
         return self.where(kept[self.rows])
 
     def without(self, other: Tally) -> Tally:
-        """The entries in whose cells the other has none."""
+        """Return the entries in whose cells the other has none."""
         return self.where(other.at(self) == 0)
 
     def take(self, rows: np.ndarray) -> Tally:
-        """The tally whose row `i` is this one's `rows[i]`."""
+        """Return the tally whose row `i` is this one's `rows[i]`."""
         starts = self.starts(int(rows.max(initial=0)) + 1)
         lengths = starts[rows + 1] - starts[rows]
         taken = np.repeat(np.arange(len(rows)), lengths)
@@ -121,14 +130,14 @@ class Tally:
         return Tally(taken, self.columns[entries], self.counts[entries])
 
     def spread(self, rows: np.ndarray) -> Tally:
-        """The tally whose row `rows[i]` is this one's `i`. `rows` must ascend."""
+        """Return the tally whose row `rows[i]` is this one's `i`. `rows` must ascend."""
         return Tally(rows[self.rows], self.columns, self.counts)
 
     def shifted(self, rows: int) -> Tally:
         return Tally(self.rows + rows, self.columns, self.counts)
 
     def compact(self) -> tuple[np.ndarray, Tally]:
-        """The rows that have an entry, and the tally of just those."""
+        """Return the rows that have an entry, and the tally of just those."""
         starts = run_starts(self.rows)
         rows = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
         return self.rows[starts], Tally(rows, self.columns, self.counts)
@@ -137,26 +146,29 @@ class Tally:
         table[self.rows, self.columns] += self.counts.astype(table.dtype)
 
     def across(self, pairs: np.ndarray) -> Tally:
-        """For each `x`, the sum of the rows `y` over the pairs `(x, y)`."""
+        """For each `x`, sum the rows `y` over the pairs `(x, y)`."""
         taken = self.take(pairs[:, 1])
         return Tally.of(pairs[taken.rows, 0], taken.columns, taken.counts)
 
     def starts(self, height: int) -> np.ndarray:
-        """Where the entries of each row begin, and where the last row's end."""
+        """Return where the entries of each row begin, and where the last row's end."""
         starts = np.bincount(self.rows + 1, minlength=height + 1)
         return np.cumsum(starts, out=starts)
 
+    def compressed(self, height: int) -> CompressedRows:
+        return CompressedRows(self.starts(height), self.columns.astype(np.int16), self.counts.astype(np.int32))
+
     def totals(self, height: int, first: int = 0) -> np.ndarray:
-        """Each row's sum, from the column `first` on."""
+        """Return each row's sum, from the column `first` on."""
         counts = self.counts * (self.columns >= first) if first else self.counts
         return np.bincount(self.rows, counts, height).astype(np.int64)
 
     def occupied(self) -> np.ndarray:
-        """The rows that have an entry."""
+        """Return the rows that have an entry."""
         return self.rows[run_starts(self.rows)]
 
     def rows_unlike(self, other: Tally) -> np.ndarray:
-        """The rows in which the two differ, some of them several times."""
+        """Return the rows in which the two differ, some of them several times."""
         if isinstance(self, _Table) or isinstance(other, _Table):
             return (self - other).occupied()
         height = max(self.shape[0], other.shape[0])
@@ -165,7 +177,7 @@ class Tally:
         return np.concatenate([np.flatnonzero(~is_as_long), a.rows[(a.columns != b.columns) | (a.counts != b.counts)]])
 
     def at(self, cells: Tally) -> np.ndarray:
-        """The counts in the cells of another tally."""
+        """Return the counts in the cells of another tally."""
         if len(self) * 2 >= len(cells):
             return self.between(cells.rows, cells.columns, cells.columns)
         counts = np.zeros(len(cells), np.int64)  # Looking for the fewer among the more is quicker.
@@ -174,7 +186,7 @@ class Tally:
         return counts
 
     def between(self, rows: np.ndarray, first: Index, last: Index) -> np.ndarray:
-        """For each of `rows`, the sum of its columns from `first` to `last`."""
+        """For each of `rows`, sum its columns from `first` to `last`."""
         starts = _cells(rows.astype(np.int64, copy=False), first)
         if len(self) == 0 or not np.array_equal(first, last):
             before = partial(np.searchsorted, self._keys)
@@ -185,7 +197,7 @@ class Tally:
         return self.counts[entries] * is_found
 
     def _find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An entry for each cell, and whether it is that cell's."""
+        """Return an entry for each cell, and whether it is that cell's."""
         entries = np.searchsorted(self._keys[:-1], keys)
         return entries, self._keys[entries] == keys
 
@@ -273,7 +285,7 @@ class _Table(Tally):
         return self._up_to(max(int(rows.max(initial=0)) + 1, self.shape[0]))
 
     def _up_to(self, height: int) -> np.ndarray:
-        """The table with exactly so many rows."""
+        """Return the table, cut or padded to exactly so many rows."""
         width, stored = self._table.shape
         if height <= stored:
             return self._table[:, :height]
@@ -297,13 +309,13 @@ def _cells(rows: np.ndarray, columns: Index) -> np.ndarray:
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:
-    """Where each run of equal values begins."""
+    """Return where each run of equal values begins."""
     first = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=first[1:])
     return np.flatnonzero(first)
 
 
 def distinct_sorted(values: np.ndarray) -> np.ndarray:
-    """As `np.unique`, which hashes integers, and takes several times as long."""
+    """Return the distinct values in order. `np.unique` hashes integers, which takes several times as long."""
     values = np.sort(values)
     return values[run_starts(values)]

@@ -6,16 +6,17 @@ Every level is stored in blocks of [attribute, lane], so that one vector operati
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from rsdb.kernels.compiler import kernel, ready
+from rsdb.kernels.compiler import call, kernel
 from rsdb.kernels.simd import WIDTH
 
 LEAF = WIDTH
 BRANCH = WIDTH * WIDTH
 _SAMPLE = 48
-_MOST_CUTS_AT_GAPS = 16
+_MOST_MISSING_CUTS = 16
 _FEWEST_TIED = 256
-_FEWEST_APART = 1024  # Fewer points with one pattern of gaps would lie too far apart to make tight leaves.
+_FEWEST_APART = 1024  # Fewer points with the same missing values would lie too far apart to make tight leaves.
 
 
 class Boxes(NamedTuple):
@@ -26,25 +27,63 @@ class Boxes(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """The last block of each level repeats its last lane."""
+    """Points in leaves, with a box around each leaf and each branch. A level's last block repeats its last lane."""
 
     order: np.ndarray  # The row of each point, leaf by leaf.
     points: np.ndarray
     leaves: Boxes
     branches: Boxes
 
+    def positions(self) -> np.ndarray:
+        """Return each row's position in the tree's order."""
+        positions = np.empty_like(self.order)
+        positions[self.order] = np.arange(len(positions))
+        return positions
+
+    def mirrored(self) -> Tree:
+        """Return the tree of the negated points."""
+        return Tree(self.order, -self.points, *(Boxes(-high, -low) for low, high in (self.leaves, self.branches)))
+
+    def leaf_bounds(self) -> list[np.ndarray]:
+        """Return the leaves' lower and upper bounds, each as [leaf, attribute]."""
+        return [np.concatenate(side.transpose(0, 2, 1))[: len(self.points)] for side in self.leaves]
+
+    def split(self, most_leaves: int) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+        """Cut the points into blocks along the k-d cuts. Return the blocks' rows, lower bounds and upper bounds."""
+
+        def starts(start: int, stop: int) -> list[int]:
+            middle = _middle(start, stop)
+            return [start] if stop - start <= most_leaves * LEAF else starts(start, middle) + starts(middle, stop)
+
+        cuts, (lows, highs) = np.array(starts(0, len(self.order))), self.leaf_bounds()
+        firsts = cuts // LEAF
+        return np.split(self.order, cuts[1:]), np.minimum.reduceat(lows, firsts), np.maximum.reduceat(highs, firsts)
+
 
 def build(points: np.ndarray, sort: bool = True) -> Tree:
-    """Without `sort`, the points stay in their order: quick to build, but slower to search."""
+    """Build the tree of some points. Without `sort` they keep their order: quick to build, but slower to search."""
     points = np.require(points, np.float64, ["C", "W"])
-    order, blocks = np.arange(len(points)), new_blocks(len(points), points.shape[1])
-    ready(_arrange, points, order, blocks, sort)(points, order, blocks, sort)
-    leaves = _enclosing(Boxes(blocks, blocks))
-    return Tree(order, blocks, leaves, _enclosing(leaves))
+    order, blocks = kd_order(points) if sort else np.arange(len(points)), new_blocks(*points.shape)
+    call(_copy_rows, points, order, blocks)
+    return _with_boxes(order, blocks)
+
+
+def of_columns(columns: np.ndarray, used: np.ndarray, order: np.ndarray) -> Tree:
+    """Build a tree in a given order, from the `used` attributes of points that are held as [attribute, point]."""
+    blocks = new_blocks(len(order), len(used))
+    call(_copy_columns, columns, used, order, blocks)
+    return _with_boxes(order, blocks)
+
+
+def kd_order(points: np.ndarray) -> np.ndarray:
+    """Return the rows in an order that keeps near points together."""
+    order = np.arange(len(points))
+    call(_sort, np.require(points, np.float64, ["C", "W"]), order)
+    return order
 
 
 def in_singles(tree: Tree) -> Tree:
-    """The tree in single precision, which compares twice as many at a time. For whole numbers below 2**24."""
+    """Convert a tree of whole numbers below 2**24 to single precision, where a vector compares twice as many."""
 
     def narrowed(blocks: np.ndarray) -> np.ndarray:
         singles = new_blocks(len(blocks) * WIDTH, blocks.shape[1], np.float32)
@@ -56,18 +95,24 @@ def in_singles(tree: Tree) -> Tree:
 
 
 def new_blocks(count: int, width: int, dtype: type = np.float64) -> np.ndarray:
-    """Room for `count` lanes, starting on a cache line so that no vector load straddles two."""
-    size = -(-count // WIDTH) * width * WIDTH
+    """Allocate blocks for `count` points. They start on a cache line, so that no vector load straddles two."""
+    blocks = -(-count // WIDTH)
+    size = blocks * width * WIDTH
     spare: np.ndarray = np.empty(size + 16, dtype)
     start = -spare.ctypes.data % 64 // spare.itemsize
-    return spare[start : start + size].reshape(-1, width, WIDTH)
+    return spare[start : start + size].reshape(blocks, width, WIDTH)
+
+
+def _with_boxes(order: np.ndarray, blocks: np.ndarray) -> Tree:
+    leaves = _enclosing(Boxes(blocks, blocks))
+    return Tree(order, blocks, leaves, _enclosing(leaves))
 
 
 def _enclosing(boxes: Boxes) -> Boxes:
-    """The level above: one box around each block."""
+    """Return the level above, which has one box around each block."""
     count, width, _ = boxes.low.shape
     above = Boxes(new_blocks(count, width), new_blocks(count, width))
-    ready(_enclose, boxes, above)(boxes, above)
+    call(_enclose, boxes, above)
     return above
 
 
@@ -86,33 +131,7 @@ def _enclose(boxes: Boxes, above: Boxes) -> None:
 
 
 @kernel
-def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray, sort: bool) -> None:
-    """Halve the points again and again along their widest attribute, then copy them into blocks.
-
-    One NaN would leave its box unbounded, so the first cuts part the missing values from the others.
-    A cut passes beside many equal values, since halves of them at random would each span the same space.
-    """
-    keys, low, high = np.empty(len(points)), np.empty(points.shape[1]), np.empty(points.shape[1])
-    pending = [(0, len(points), _MOST_CUTS_AT_GAPS)]
-    while sort and pending:
-        start, stop, cuts_at_gaps = pending.pop()
-        unit = BRANCH if stop - start > BRANCH else LEAF
-        middle = (start // unit + (stop + unit - 1) // unit) // 2 * unit
-        if middle <= start:  # Within one leaf.
-            continue
-        axis, present = _most_mixed(points, order, start, stop, low) if cuts_at_gaps else (-1, 0)
-        if axis >= 0:
-            middle, cuts_at_gaps = start + present, cuts_at_gaps - 1
-        else:
-            axis, cuts_at_gaps = _widest(points, order, start, stop, low, high), 0
-        for i in range(start, stop):
-            value = points[order[i], axis]
-            keys[i] = value if value == value else np.inf
-        first, last = _select(keys, order, start, stop, middle)
-        if last - first >= _FEWEST_TIED and last - first < stop - start:
-            middle = last if first == start or (last < stop and last - middle < middle - first) else first
-        pending.append((middle, stop, cuts_at_gaps))
-        pending.append((start, middle, cuts_at_gaps))
+def _copy_rows(points: np.ndarray, order: np.ndarray, blocks: np.ndarray) -> None:
     for i in range(len(blocks) * LEAF):
         row = order[min(i, len(points) - 1)]
         for j in range(points.shape[1]):
@@ -120,8 +139,51 @@ def _arrange(points: np.ndarray, order: np.ndarray, blocks: np.ndarray, sort: bo
 
 
 @kernel
+def _copy_columns(columns: np.ndarray, used: np.ndarray, order: np.ndarray, blocks: np.ndarray) -> None:
+    for j in range(len(used)):
+        for i in range(len(blocks) * LEAF):
+            blocks[i // LEAF, j, i % LEAF] = columns[used[j], order[min(i, len(order) - 1)]]
+
+
+@register_jitable
+def _middle(start: int, stop: int) -> int:
+    """Return the boundary of a branch, or within a branch that of a leaf, which halves a range of points."""
+    unit = BRANCH if stop - start > BRANCH else LEAF
+    return (start // unit + (stop + unit - 1) // unit) // 2 * unit
+
+
+@kernel
+def _sort(points: np.ndarray, order: np.ndarray) -> None:
+    """Put `order` in k-d order, by halving the points again and again along their widest attribute.
+
+    One NaN would leave its box unbounded, so the first cuts separate the missing values from the others.
+    A cut goes beside a long run of equal values, since two halves of the run would each span the same space.
+    """
+    keys, low, high = np.empty(len(points)), np.empty(points.shape[1]), np.empty(points.shape[1])
+    pending = [(0, len(points), _MOST_MISSING_CUTS)]
+    while pending:
+        start, stop, missing_cuts = pending.pop()
+        middle = _middle(start, stop)
+        if middle <= start:  # Within one leaf.
+            continue
+        axis, present = _most_mixed(points, order, start, stop, low) if missing_cuts else (-1, 0)
+        if axis >= 0:
+            middle, missing_cuts = start + present, missing_cuts - 1
+        else:
+            axis, missing_cuts = _widest(points, order, start, stop, low, high), 0
+        for i in range(start, stop):
+            value = points[order[i], axis]
+            keys[i] = value if value == value else np.inf
+        first, last = _select(keys, order, start, stop, middle)
+        if last - first >= _FEWEST_TIED and last - first < stop - start:
+            middle = last if first == start or (last < stop and last - middle < middle - first) else first
+        pending.append((middle, stop, missing_cuts))
+        pending.append((start, middle, missing_cuts))
+
+
+@kernel
 def _most_mixed(points: np.ndarray, order: np.ndarray, start: int, stop: int, present: np.ndarray) -> tuple[int, int]:
-    """The attribute with most of both values and NaNs, and how many values; -1 if none has enough of each."""
+    """Return the attribute with most of both values and NaNs, or -1 if none has enough, and its number of values."""
     for j in range(len(present)):
         present[j] = 0
     for i in range(start, stop):
@@ -137,7 +199,7 @@ def _most_mixed(points: np.ndarray, order: np.ndarray, start: int, stop: int, pr
 
 @kernel
 def _widest(points: np.ndarray, order: np.ndarray, start: int, stop: int, low: np.ndarray, high: np.ndarray) -> int:
-    """The attribute over which a sample of the points is spread most. `low` and `high` are scratch."""
+    """Return the attribute over which a sample of the points is spread most. `low` and `high` are scratch."""
     for j in range(len(low)):
         low[j], high[j] = np.inf, -np.inf
     for i in range(start, stop, (stop - start) // _SAMPLE + 1):
@@ -154,7 +216,7 @@ def _widest(points: np.ndarray, order: np.ndarray, start: int, stop: int, low: n
 
 @kernel
 def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: int) -> tuple[int, int]:
-    """Quickselect: no key before `middle` ends up above any key from it on. Returns the run of equal keys there."""
+    """Quickselect: no key before `middle` ends up above any key from it on. Return the run of equal keys there."""
     while stop - start > 1:
         a, b, c = keys[start], keys[(start + stop) // 2], keys[stop - 1]
         pivot = max(min(a, b), min(max(a, b), c))
@@ -172,7 +234,7 @@ def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: 
 
 @kernel
 def _partition(keys: np.ndarray, order: np.ndarray, start: int, stop: int, pivot: float, equal: bool) -> int:
-    """Swaps every key, needed or not: a branch here would be mispredicted half the time."""
+    """Move the keys below the pivot to the front. Every key is swapped, since a branch would often be mispredicted."""
     split = np.uint64(start)
     for i in range(np.uint64(start), np.uint64(stop)):
         key, row = keys[i], order[i]

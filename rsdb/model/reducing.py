@@ -1,77 +1,90 @@
 """A model's calls for reducts."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from duckdb import DuckDBPyRelation
 
-from rsdb.arguments import Number, whole
+from rsdb.arguments import Number
 from rsdb.maintenance import building
 from rsdb.model.handle import Handle
 from rsdb.state import catalog
+lazy from rsdb.reducts import tracking
+lazy from rsdb.reducts.query import ReductQuery
 
-if TYPE_CHECKING:
-    from rsdb.reducts.request import Request
-
-Names = Iterable[str] | None
+type Names = Iterable[str] | None
 
 
 class Reducing(Handle):
     def reduct(
         self, measure: str = "dependency", loss: Number = 0, include: Names = (), max_attributes: int | None = None
     ) -> list[str]:
-        """Attributes that are sufficient, and of which none can go, in the order added.
+        """Find a sufficient set of attributes from which none can be removed, and return it in the order added.
 
-        They may lose the share `loss` of the certain objects, or with `measure="entropy"` of the pairs
-        that the model tells apart. Those in `include` stay. The answer is the tracked reduct where the
-        settings match. If `max_attributes` cuts it short, a warning says that it is not sufficient.
+        If a reduct is tracked with the same settings, that one is returned without a search.
+
+        Args:
+            measure: What the attributes must preserve. "dependency" keeps the certain objects certain, and
+                "entropy" keeps apart the pairs of objects that the model tells apart.
+            loss: The share of those objects or pairs that may be lost, from 0 to 1.
+            include: Attributes that must stay.
+            max_attributes: The most attributes to return. If that cuts the reduct short, a warning says so.
+
+        >>> db = rsdb.connect()
+        >>> _ = db.load("t", {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "c": [5, 5, 7, 7], "y": [0, 1, 1, 0]})
+        >>> model = db.create_model("t", "y", relation=rsdb.Equivalence())
+        >>> model.reduct()
+        ['a', 'b']
+        >>> model.all_reducts()
+        [['a', 'b'], ['b', 'c']]
+        >>> model.core()
+        ['b']
         """
-        request = self._request(measure, loss, include)
-        return request.names(request.reduct(max_attributes))
+        return ReductQuery(self._fresh(), measure, loss, include).reduct(max_attributes)
 
     def explain_reduct(
         self, measure: str = "dependency", loss: Number = 0, include: Names = (), max_attributes: int | None = None
     ) -> DuckDBPyRelation:
-        """`rank, attribute, gain, lost, dependency, entropy, core, sufficient`, as `reduct` adds each attribute."""
-        from rsdb.reducts import explanation
+        """Return one row for each attribute that `reduct` adds. The parameters are those of `reduct`.
 
-        request = self._request(measure, loss, include)
-        subset = request.reduct(max_attributes)
-        steps = self._session.as_relation(explanation.steps(request.problem, subset))
-        return steps.project("* REPLACE (core::BOOLEAN AS core, sufficient::BOOLEAN AS sufficient)")
+        The columns are `rank, attribute, gain, lost, dependency, entropy, core, sufficient`.
+        """
+        return ReductQuery(self._fresh(), measure, loss, include).explain(max_attributes)
 
     def core(self, measure: str = "dependency", loss: Number = 0) -> list[str]:
-        """The attributes without which all the others together are not sufficient, in column order."""
-        request = self._request(measure, loss, ())
-        return request.names(request.problem.core())
+        """Return, in column order, each attribute without which all the others together are not sufficient.
+
+        `measure` and `loss` are as in `reduct`.
+        """
+        return ReductQuery(self._fresh(), measure, loss).core()
 
     def all_reducts(
         self, measure: str = "dependency", loss: Number = 0, include: Names = (), limit: int = 1000
     ) -> list[list[str]]:
-        """Every reduct, smallest first; or an error if there are more than `limit`, or the search is too long."""
-        from rsdb.reducts import enumeration
+        """Return every reduct, smallest first. `measure`, `loss` and `include` are as in `reduct`.
 
-        limit, request = whole(limit, "limit", 1), self._request(measure, loss, include)
-        return [request.names(subset) for subset in enumeration.all_reducts(request.problem, limit)]
+        The list is never cut short. More than `limit` reducts, or a search that takes too long, is an error.
+        """
+        return ReductQuery(self._fresh(), measure, loss, include).all_reducts(limit)
 
     def track_reduct(self, measure: str = "dependency", loss: Number = 0, include: Names = ()) -> list[str]:
-        """Keep a reduct through every change, in the view `<model>_reduct`, and return it. A model tracks one."""
-        from rsdb.reducts import tracking
+        """Keep a reduct current through every change, in the view `<model>_reduct`, and return it.
 
-        def work() -> None:
-            request.state = self._stored()
-            tracking.start(request.state, request.goal)
+        The parameters are those of `reduct`. A model tracks one reduct, so other settings replace the old ones.
 
-        request = self._request(measure, loss, include)
-        if request.tracked is None:
-            self._session.require_writable()
-            self._session.atomically(work)
-        return request.names(request.tracked or [])
+        >>> db = rsdb.connect()
+        >>> _ = db.load("t", {"id": [1, 2], "a": [0, 1], "b": [0, 0], "y": [0, 1]})
+        >>> model = db.create_model("t", "y", relation=rsdb.Equivalence())
+        >>> model.track_reduct()
+        ['a']
+        >>> _ = model.insert([{"id": 3, "a": 0, "b": 1, "y": 1}])
+        >>> model.reduct()
+        ['a', 'b']
+        """
+        return ReductQuery(self._fresh(), measure, loss, include).track()
 
     def untrack_reduct(self) -> None:
-        """Stop keeping a reduct, if one is kept."""
-        from rsdb.reducts import tracking
-
+        """Stop tracking a reduct. Nothing happens if none is tracked."""
         if self._stored().totals.reduct:
             self._session.require_writable()
             self._session.atomically(lambda: tracking.stop(self._stored()))
@@ -84,20 +97,13 @@ class Reducing(Handle):
         include: Names = (),
         max_attributes: int | None = None,
     ) -> Self:
-        """Create a model of that name on today's `reduct`, with this one's table, scale and other settings."""
-        from rsdb.reducts.narrowing import narrowed
+        """Create and return a model called `name` on the attributes of this one's current reduct.
 
+        It has the same table, scale and other settings. The remaining parameters are those of `reduct`.
+        """
         self._session.require_writable()
-        request = self._request(measure, loss, include)
-        definition = narrowed(request.state.definition, name, request.reduct(max_attributes))
+        definition = ReductQuery(self._fresh(), measure, loss, include).reduced_definition(name, max_attributes)
         with self._session.transaction():
             state = catalog.add(self._session, definition)
             building.build(state, self._table(state), definition)
         return type(self)(self._triggers, name)
-
-    def _request(self, measure: str, loss: Number, include: Names) -> Request:
-        from rsdb.reducts.goal import Goal
-        from rsdb.reducts.request import Request
-
-        state = self._fresh()
-        return Request(state, Goal.of(state.definition, measure, loss, include))

@@ -1,5 +1,6 @@
-"""Reducts: the attributes that a model cannot do without.
+"""Reducts: the minimal subsets of attributes that lose no more than is allowed.
 
-`counter` counts each case's neighbours under many subsets at once, `judge` says what those counts
-lose, and `greedy`, `enumeration` and `tracking` search among the subsets.
+`rsdb.kernels.subsets` counts each group's neighbours under many subsets at once. `measures` turns those
+counts into what a subset loses, and `problem` puts the two together for one model. `greedy` finds one
+reduct, `enumeration` finds all, and `tracking` keeps one through changes.
 """

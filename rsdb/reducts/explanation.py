@@ -6,24 +6,24 @@ import numpy as np
 import pyarrow as pa
 
 from rsdb.db import arrow
+from rsdb.kernels.subsets.inputs import SubsetFamily
 from rsdb.reducts.goal import names_of
-from rsdb.reducts.judge import Dependency, weighed
-from rsdb.reducts.probe import Probe
+from rsdb.reducts.measures import Dependency, weighted_sum
 from rsdb.reducts.problem import Problem
 
 
 def steps(problem: Problem, subset: Sequence[int]) -> pa.Table:
-    """One row for each attribute, on the subset that ends with it. Truth values are 0 and 1."""
-    cases, judge = problem.cases, Dependency(problem.definition, problem.judge.classes)
+    """Return one row for each attribute, which describes the subset that ends with it. Truth values are 0 and 1."""
+    groups, measure = problem.groups, Dependency(problem.definition, problem.measure.classes)
     lost, certain, conflicts = np.empty((3, len(subset) + 1), np.int64)
     for length in range(len(subset) + 1):
-        probe = Probe(subset[:length])
-        counts = problem.count(probe, judge.bands)
-        own = counts if np.array_equal(judge.bands.of, problem.judge.bands.of) else problem.count(probe)
-        lost[length] = problem.judge.lost(own, cases, problem.stakes)[0]
-        certain[length] = weighed(judge.certain(counts, cases.places)[0], cases.weights)
-        conflicts[length] = weighed(judge.conflicts(counts)[0, 0], cases.weights)
-    objects = int(cases.weights.sum())
+        family = SubsetFamily(subset[:length])
+        counts = problem.count(family, measure.buckets)
+        own = counts if np.array_equal(measure.buckets.of, problem.measure.buckets.of) else problem.count(family)
+        lost[length] = problem.measure.lost(own, groups, problem.baseline)[0]
+        certain[length] = weighted_sum(measure.certain(counts, groups.class_indexes)[0], groups.weights)
+        conflicts[length] = weighted_sum(measure.conflicts(counts)[0, 0], groups.weights)
+    objects = int(groups.weights.sum())
     dispensable = problem.dispensable(range(problem.width), subset)
     return arrow.table(
         rank=np.arange(1, len(subset) + 1),

@@ -7,12 +7,14 @@ from typing import Any
 
 from rsdb.arguments import choice, exact
 from rsdb.errors import Error, listed
-from rsdb.reducts.judge import MEASURES
+from rsdb.reducts.measures import MEASURES
 from rsdb.settings.definition import Definition
 
 
 @dataclass(frozen=True)
 class Goal:
+    """The measure, the share that may be lost, and the attributes that must stay."""
+
     measure: str
     loss: Fraction
     include: tuple[int, ...]  # In column order.
@@ -38,7 +40,7 @@ class Goal:
         return {"measure": self.measure, "loss": str(self.loss), "include": names_of(definition, self.include)}
 
     def allowed(self, whole: int) -> int:
-        """The most that a sufficient subset loses."""
+        """Return the most that a sufficient subset loses."""
         return int(self.loss * whole)
 
 

@@ -1,33 +1,33 @@
-"""One reduct: add the attribute that helps most until nothing more is lost than allowed, then prune."""
+"""Finding one reduct: add the attribute that helps most until the loss is allowed, and then prune."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from rsdb.kernels.subsets.inputs import SubsetFamily
 from rsdb.progress import progress
-from rsdb.reducts.judge import weighed
-from rsdb.reducts.probe import Probe
+from rsdb.reducts.measures import weighted_sum
 from rsdb.reducts.problem import Problem
 
 
 def reduct(problem: Problem, start: Sequence[int]) -> list[int]:
-    """A reduct that grows out of `start`, which is its own answer if it is one already."""
+    """Return a reduct that grows out of `start`. If `start` is a reduct already, it is returned."""
     return pruned(problem, grown(problem, start))
 
 
 def grown(problem: Problem, start: Sequence[int]) -> list[int]:
-    """`start`, followed by the attributes that make it sufficient. Ties: fewer conflicts, then column order."""
-    judge, chosen = problem.judge, list(start)
+    """Add attributes to `start` until it is sufficient. Ties go to fewer conflicts, and then to column order."""
+    measure, chosen = problem.measure, list(start)
     candidates = sorted(set(range(problem.width)) - set(chosen))
     unsettled = _Unsettled(problem)
     with progress("Adding attributes") as advance:
         while candidates:
-            counts = unsettled.count(Probe(chosen, candidates))
-            lost, conflicts = judge.lost(counts, unsettled.targets, unsettled.stakes), judge.conflicts(counts)
+            counts = unsettled.count(SubsetFamily(chosen, candidates))
+            lost, conflicts = measure.lost(counts, unsettled.targets, unsettled.baseline), measure.conflicts(counts)
             if lost[0] <= problem.allowed:
                 break
             tied = np.flatnonzero(lost[1:] == lost[1:].min()) + 1
-            best = tied[weighed(conflicts[tied, 0], unsettled.targets.weights).argmin()]
+            best = tied[weighted_sum(conflicts[tied, 0], unsettled.targets.weights).argmin()]
             chosen.append(candidates.pop(best - 1))
             if lost[best] <= problem.allowed:
                 break
@@ -39,43 +39,40 @@ def grown(problem: Problem, start: Sequence[int]) -> list[int]:
 
 
 def pruned(problem: Problem, sufficient: Sequence[int]) -> list[int]:
-    """Remove what can go, last added first, in as many rounds as it takes."""
+    """Remove the dispensable attributes, last added first, in as many rounds as it takes."""
     kept = list(sufficient)
-    suspects = turns = [attribute for attribute in reversed(kept) if attribute not in problem.goal.include]
+    candidates = queue = [attribute for attribute in reversed(kept) if attribute not in problem.goal.include]
     with progress("Pruning attributes") as advance:
-        while dispensable := problem.dispensable(kept, suspects):
+        while dispensable := problem.dispensable(kept, candidates):
             removed = dispensable[0]
             kept.remove(removed)
-            turn = turns.index(removed)
-            turns = turns[turn + 1 :] + turns[:turn]
+            position = queue.index(removed)
+            queue = queue[position + 1 :] + queue[:position]
             # Only where dependency is not monotone can a removal make another attribute dispensable.
-            suspects = dispensable[1:] if problem.judge.is_monotone else turns
+            candidates = dispensable[1:] if problem.measure.is_monotone else queue
             advance(1)
     return kept
 
 
 class _Unsettled:
-    """The cases on which the next attribute can still make a difference, and those that bear on them."""
+    """The groups on which the next attribute can still make a difference, and their possible neighbours."""
 
     def __init__(self, problem: Problem) -> None:
-        self.targets = self.sources = problem.cases
-        self.stakes, self._problem = problem.stakes, problem
-        self._rows = np.arange(len(problem.cases))
+        self.targets = self.sources = problem.groups
+        self.baseline, self._problem = problem.baseline, problem
+        self._rows = np.arange(len(problem.groups))
 
-    def count(self, probe: Probe) -> np.ndarray:
-        problem, bands = self._problem, self._problem.judge.bands
-        if (counts := problem.counter.count_in_series(probe, bands, problem.cases)) is not None:
-            return counts if self.targets is problem.cases else counts[..., self._rows]
-        return problem.counter.count(probe, bands, self.targets, self.sources)
+    def count(self, family: SubsetFamily) -> np.ndarray:
+        problem, buckets = self._problem, self._problem.measure.buckets
+        if (counts := problem.counter.count_incrementally(family, buckets, problem.groups)) is not None:
+            return counts if self.targets is problem.groups else counts[..., self._rows]
+        return problem.counter.count(family, buckets, self.targets, self.sources)
 
     def narrow(self, conflicts: np.ndarray) -> None:
-        """Given the targets' conflicts under the attributes so far, which more can only take away."""
-        judge, relation = self._problem.judge, self._problem.definition.relation
+        """Drop the targets that have no conflicts left, since further attributes cannot add any."""
+        measure, relation = self._problem.measure, self._problem.definition.relation
         unsettled = conflicts.max(axis=0) > 0
-        self.targets, self.stakes, self._rows = (
-            self.targets.where(unsettled),
-            self.stakes[unsettled],
-            self._rows[unsettled],
-        )
-        if relation.partitions or (judge.is_monotone and len(conflicts) == relation.targets.cones):
-            self.sources = self.targets  # A case with no conflict is then counted by none that has one.
+        self.targets = self.targets.where(unsettled)
+        self.baseline, self._rows = self.baseline[unsettled], self._rows[unsettled]
+        if relation.partitions or (measure.is_monotone and len(conflicts) == relation.targets.cones):
+            self.sources = self.targets  # A group with no conflict is then counted by none that has one.

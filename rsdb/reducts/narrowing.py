@@ -8,7 +8,7 @@ from rsdb.settings.definition import Definition
 
 
 def narrowed(definition: Definition, name: str, subset: Sequence[int]) -> Definition:
-    """The relation has no allowance and keeps its radius and scale, as when the subset was judged."""
+    """Restrict the settings to a subset. As in the search, the radius and scale stay, and no mismatch is allowed."""
     if not isinstance(name, str) or not name:
         raise Error(f"The model's name is {name!r}. Give it some text.")
     if not subset:

@@ -1,6 +1,6 @@
 """Keeping a reduct through a change, by the pairs that contain a changed object.
 
-What is lost under the reduct, and under it without each attribute, is a sum over the cases. While
+What is lost under the reduct, and under it without each attribute, is a sum over the groups. While
 those sums say that it is still a reduct, nothing else is looked at.
 """
 
@@ -9,16 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsdb.db.sql_text import Sql
+from rsdb.kernels.subsets.inputs import Groups
 from rsdb.kernels.tally import Tally
-from rsdb.reducts import cases as reading
-from rsdb.reducts import greedy, ledger
-from rsdb.reducts.cases import Cases
-from rsdb.reducts.counter import Counter
+from rsdb.reducts import greedy, reading, storage
 from rsdb.reducts.goal import Goal, names_of
-from rsdb.reducts.judge import MEASURES, Measure
-from rsdb.reducts.ledger import Balance, Tracked
-from rsdb.reducts.problem import Problem
+from rsdb.reducts.measures import MEASURES, Measure
+from rsdb.reducts.problem import Problem, counter_for
+from rsdb.reducts.storage import LossSums, Tracked
 from rsdb.state import granules, views
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
@@ -27,77 +24,77 @@ from rsdb.state.model_state import ModelState
 _MOST_MOVED_BY_PAIRS = 500  # Beyond this, refining all the partitions again costs less than the pairs.
 
 
-def start(state: ModelState, goal: Goal) -> None:
+def start(state: ModelState, goal: Goal) -> list[int]:
+    """Find a reduct, begin to track it, and return it."""
     _repair(state, Problem.read(state, goal), goal.include)
     state.save()
     views.create(state, "reduct")
+    return Tracked.of(state).subset
 
 
 def stop(state: ModelState) -> None:
-    ledger.clear(state)
+    storage.clear(state)
     state.totals.reduct = None
     state.save()
     views.create(state, "reduct")
 
 
 def recount(state: ModelState) -> None:
-    """Count afresh, and repair the reduct if it is one no longer. The caller saves the totals."""
+    """Count afresh, and repair the reduct if it is no longer one. The caller saves the totals."""
     tracked = Tracked.of(state)
     problem = Problem.read(state, tracked.goal)
     counts = _counts(problem, tracked)
-    if tracked.is_reduct(problem.judge, Balance.of(problem.judge, counts, problem.cases)):
+    if tracked.is_reduct(problem.measure, LossSums.of(problem.measure, counts, problem.groups)):
         _record(state, problem, tracked, counts)
     else:
         _repair(state, problem, tracked.subset)
 
 
-def follow(state: ModelState, reached: Granules, signed: Tally, before: Classes, after: Classes) -> None:
-    """After a delta has been written, whose members came and went as `signed` says in the rows of `reached`."""
+def follow(state: ModelState, affected: Granules, signed: Tally, before: Classes, after: Classes) -> None:
+    """Update the reduct after a delta was written. `signed` has the change in members of each of the granules."""
     signed = signed.where(signed.columns > 0)
     if len(signed) == 0:
         return
     if _must_recount(state, len(signed), before, after):
         return recount(state)
-    tracked, counter = Tracked.of(state), Counter(state.definition)
-    was, judge = (MEASURES[tracked.goal.measure](state.definition, classes) for classes in (before, after))
-    cases, change = _cases(state, reached, signed, after)
-    moved = replace(cases, weights=change).where(change != 0)
+    tracked, counter = Tracked.of(state), counter_for(state.definition)
+    old_measure, measure = (MEASURES[tracked.goal.measure](state.definition, classes) for classes in (before, after))
+    groups, change = _groups_with_change(state, affected, signed, after)
+    moved = replace(groups, weights=change).where(change != 0)
 
-    def count(targets: Cases, sources: Cases) -> np.ndarray:
-        return np.concatenate([counter.count(probe, judge.bands, targets, sources) for probe in tracked.probes(judge)])
+    def count(targets: Groups, sources: Groups) -> np.ndarray:
+        families = tracked.families(measure)
+        return np.concatenate([counter.count(family, measure.buckets, targets, sources) for family in families])
 
-    shift, of_moved = count(cases, moved), count(moved, cases)
-    if judge.is_linear:
-        gained = Balance.of(judge, shift, replace(cases, weights=cases.weights - change))
-        difference = gained.plus(Balance.of(judge, of_moved, moved))
+    shift, of_moved = count(groups, moved), count(moved, groups)
+    if measure.is_linear:
+        gained = LossSums.of(measure, shift, replace(groups, weights=groups.weights - change))
+        difference = gained.plus(LossSums.of(measure, of_moved, moved))
     else:
-        difference = _rejudge(state, was, judge, cases, change, shift, of_moved)
-    balance = ledger.read_balance(state).plus(difference)
-    if tracked.is_reduct(judge, balance):
-        ledger.note(state, tracked, balance)
+        difference = _update_counts(state, old_measure, measure, groups, change, shift, of_moved)
+    sums = storage.read_sums(state).plus(difference)
+    if tracked.is_reduct(measure, sums):
+        storage.set_totals(state, tracked, sums)
     else:
-        _repair(state, Problem(state.definition, after, cases.where(cases.weights > 0), tracked.goal), tracked.subset)
+        _repair(state, Problem(state.definition, after, groups.where(groups.weights > 0), tracked.goal), tracked.subset)
 
 
 def differences(state: ModelState) -> Iterator[str]:
-    """How the tracked reduct differs from a fresh computation on the model's objects."""
+    """Yield each way in which the tracked reduct differs from a fresh computation."""
     tracked = Tracked.of(state)
     problem = Problem.read(state, tracked.goal)
     counts = _counts(problem, tracked)
-    judge, balance, stored = problem.judge, Balance.of(problem.judge, counts, problem.cases), ledger.read_balance(state)
-    shown = state.session.rows("tables/select", columns=Sql("rank, attribute"), source=state.table("reduct"))
+    measure, stored = problem.measure, storage.read_sums(state)
+    sums = LossSums.of(measure, counts, problem.groups)
+    shown = state.session.rows(t"SELECT rank, attribute FROM {state.table('reduct')}")
     if sorted(shown) != list(enumerate(names_of(state.definition, tracked.subset), 1)):
         yield "the reduct's view lists other attributes than those that are tracked"
-    if not tracked.is_reduct(judge, balance) or not set(tracked.goal.include) <= set(tracked.subset):
+    if not tracked.is_reduct(measure, sums) or not set(tracked.goal.include) <= set(tracked.subset):
         yield "the tracked attributes are no reduct"
-    kept = np.full(len(problem.cases), not judge.is_linear)
-    expected = ledger.counts_table(problem.cases.where(kept), judge.classes, counts[..., kept])
+    kept = np.full(len(problem.groups), not measure.is_linear)
+    expected = storage.counts_table(problem.groups.where(kept), measure.classes, counts[..., kept])
     parts = {"stored": state.table("reduct_counts"), "expected": expected, "objects": state.table("objects")}
-    if (
-        state.session.rows("verify/table", **parts)
-        or stored.held != balance.held
-        or list(stored.lost) != list(balance.lost)
-    ):
+    if state.session.rows("verify/table", **parts) or stored.held != sums.held or list(stored.lost) != list(sums.lost):
         yield "the counts behind the tracked reduct are wrong"
 
 
@@ -105,41 +102,44 @@ def _must_recount(state: ModelState, moved: int, before: Classes, after: Classes
     definition = state.definition
     if 2 * moved > state.totals.granules or (definition.relation.partitions and moved > _MOST_MOVED_BY_PAIRS):
         return True
-    # A union that comes or goes brings its own test to cases that no changed object is related to.
+    # A union that comes or goes brings its own test to groups that no changed object is related to.
     tests_differ = bool(definition.class_thresholds) or min(len(before.present), len(after.present)) < 2
     return definition.relation.targets.is_ordered and before.present != after.present and tests_differ
 
 
-def _cases(state: ModelState, reached: Granules, signed: Tally, classes: Classes) -> tuple[Cases, np.ndarray]:
-    """Today's cases along with those that have just gone, which weigh 0; and by how much each has grown."""
+def _groups_with_change(
+    state: ModelState, affected: Granules, signed: Tally, classes: Classes
+) -> tuple[Groups, np.ndarray]:
+    """Return the current groups, with those that have just gone at weight 0, and each one's change in weight."""
     everything = granules.read_all(state)
     members = reading.read_members(state, everything, classes)
     rows, signed = signed.compact()
-    everything, rows = everything.including(reached.take(rows))
+    everything, rows = everything.including(affected.take(rows))
     change = Tally.of(rows[signed.rows], signed.columns, signed.counts)
     cells = members + Tally(change.rows, change.columns, abs(change.counts))
     weights, grown = (tally.between(cells.rows, cells.columns, cells.columns) for tally in (members, change))
-    return reading.of(state, everything, Tally(cells.rows, cells.columns, weights)), grown
+    return reading.groups_of(state, everything, Tally(cells.rows, cells.columns, weights)), grown
 
 
-def _rejudge(
+def _update_counts(
     state: ModelState,
-    was: Measure,
-    judge: Measure,
-    cases: Cases,
+    old_measure: Measure,
+    measure: Measure,
+    groups: Groups,
     change: np.ndarray,
     shift: np.ndarray,
     of_moved: np.ndarray,
-) -> Balance:
-    """Move the stored counts of the cases that the change touches, and return the difference that it makes."""
-    touched = np.isin(cases.granules, cases.granules[shift.any(axis=(0, 1, 2)) | (change != 0)])
-    cases, change = cases.where(touched), change[touched]
-    old = ledger.take_counts(state, cases, judge.classes, shift.shape[:-1])
+) -> LossSums:
+    """Move the stored counts of the groups that the change touches, and return the difference that it makes."""
+    touched = np.isin(groups.granules, groups.granules[shift.any(axis=(0, 1, 2)) | (change != 0)])
+    groups, change = groups.where(touched), change[touched]
+    old = storage.take_counts(state, groups, measure.classes, shift.shape[:-1])
     new = old + shift[..., touched]
     new[..., change != 0] = of_moved
-    alive = cases.weights > 0
-    ledger.write_counts(state, cases.where(alive), judge.classes, new[..., alive])
-    return Balance.of(judge, new, cases).plus(Balance.of(was, old, replace(cases, weights=cases.weights - change)), -1)
+    alive = groups.weights > 0
+    storage.write_counts(state, groups.where(alive), measure.classes, new[..., alive])
+    before = LossSums.of(old_measure, old, replace(groups, weights=groups.weights - change))
+    return LossSums.of(measure, new, groups).plus(before, -1)
 
 
 def _repair(state: ModelState, problem: Problem, old: Sequence[int]) -> None:
@@ -148,12 +148,12 @@ def _repair(state: ModelState, problem: Problem, old: Sequence[int]) -> None:
 
 
 def _record(state: ModelState, problem: Problem, tracked: Tracked, counts: np.ndarray) -> None:
-    ledger.clear(state)
-    ledger.write_names(state, names_of(state.definition, tracked.subset))
-    if not problem.judge.is_linear:
-        ledger.write_counts(state, problem.cases, problem.judge.classes, counts)
-    ledger.note(state, tracked, Balance.of(problem.judge, counts, problem.cases))
+    storage.clear(state)
+    storage.write_names(state, names_of(state.definition, tracked.subset))
+    if not problem.measure.is_linear:
+        storage.write_counts(state, problem.groups, problem.measure.classes, counts)
+    storage.set_totals(state, tracked, LossSums.of(problem.measure, counts, problem.groups))
 
 
 def _counts(problem: Problem, tracked: Tracked) -> np.ndarray:
-    return np.concatenate([problem.references, problem.count_afresh(tracked.probes(problem.judge)[-1])])
+    return np.concatenate([problem.references, problem.count_afresh(tracked.families(problem.measure)[-1])])

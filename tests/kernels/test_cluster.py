@@ -5,11 +5,13 @@ import signal
 import socket
 import time
 
+import numpy as np
 import pytest
 from worlds import World
 
 import rsdb
 from rsdb.kernels import cluster
+from rsdb.kernels.dispatch import use_backend
 
 distributed = pytest.importorskip("distributed")
 LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
@@ -32,12 +34,8 @@ def workers():
 
 
 @pytest.fixture
-def tasks(monkeypatch):
-    """Make small jobs count as large. Gives, for each job, its pairs of blocks: those sent, and all."""
-    monkeypatch.setattr(cluster, "LEAST_WORK", 5_000)
-    monkeypatch.setattr(cluster, "BLOCK", 24)
-    monkeypatch.setattr("rsdb.kernels.dispatch._WORK_TO_LOAD_KERNEL", 5_000)
-    monkeypatch.setattr("rsdb.kernels.dispatch._WORK_TO_USE_KERNEL", 5_000)
+def jobs(monkeypatch):
+    """For each job that goes to a cluster: the pairs of blocks that are sent, and all pairs."""
     jobs, send = [], cluster.Cluster.over_pairs
 
     def spy(self, function, targets, sources, pairs):
@@ -48,14 +46,21 @@ def tasks(monkeypatch):
     return jobs
 
 
-def line(db, rows=400):
+@pytest.fixture
+def tasks(jobs):
+    """The same, with every job sent to the cluster."""
+    with use_backend("cluster"):
+        yield jobs
+
+
+def line(db, rows=1500):
     db.execute(f"CREATE TABLE t AS SELECT range AS id, id * 7 % {rows} AS x, id % 3 AS class FROM range({rows})")
     return db.create_model("t", decision="class", relation=rsdb.Neighborhood(0.02))
 
 
 @pytest.mark.parametrize("relation", ["euclidean", "mismatches", "opposite"])
 def test_builds_and_batches_equal_brute_force(workers, tasks, relation):
-    world = World(relation, size=90, cluster=workers.scheduler_address, max_stored_pairs=4_000)
+    world = World(relation, size=200, cluster=workers.scheduler_address, max_stored_pairs=12_000)
     world.check()
     for write in (lambda: world.insert(world.new_rows(40)), lambda: world.delete(list(range(50)))):
         sent = len(tasks)
@@ -67,20 +72,31 @@ def test_builds_and_batches_equal_brute_force(workers, tasks, relation):
 
 @pytest.mark.parametrize(("relation", "measure"), [("euclidean", "dependency"), ("opposite", "entropy")])
 def test_reducts_equal_those_of_one_machine(workers, tasks, relation, measure):
-    alone, spread = (World(relation, size=70, cluster=address) for address in (None, workers.scheduler_address))
+    alone, spread = (World(relation, size=150, cluster=address) for address in (None, workers.scheduler_address))
     tasks.clear()
     assert spread.model.explain_reduct(measure).fetchall() == alone.model.explain_reduct(measure).fetchall()
     assert len(tasks) > 3
     spread.db.close()
 
 
-def test_far_blocks_are_skipped_and_small_deltas_stay_local(workers, tasks):
+def test_far_blocks_are_skipped(workers, tasks):
     with rsdb.connect(cluster=workers.scheduler_address) as db:
-        model = line(db)
-        [(sent, every)] = tasks
-        assert sent < every / 4
-        model.insert([{"id": -1, "x": 5, "class": 1}])
-        assert len(tasks) == 1
+        line(db)
+    [(sent, every)] = tasks
+    assert sent < every / 4
+
+
+def test_only_work_that_remains_after_pruning_is_sent(workers, jobs):
+    def build(name, rows, width, relation):
+        columns = {f"a{number}": np.random.default_rng(number).random(rows) for number in range(width)}
+        db.load(name, columns | {"class": np.arange(rows) % 2})
+        return db.create_model(name, "class", relation=relation)
+
+    with rsdb.connect(cluster=workers.scheduler_address) as db:
+        build("sparse", 120_000, 3, rsdb.Tolerance(0.01)).insert([{"a0": 0.5, "a1": 0.5, "a2": 0.5, "class": 1}])
+        assert jobs == []
+        build("unpruned", 40_000, 32, rsdb.Tolerance(0.1, 0.4))
+        assert jobs == [(3, 4)]
 
 
 def test_a_worker_that_is_killed_midway_changes_no_result(workers, tasks, monkeypatch):
@@ -94,10 +110,10 @@ def test_a_worker_that_is_killed_midway_changes_no_result(workers, tasks, monkey
         yield from finish(self, waiting)
 
     with rsdb.connect() as alone:
-        expected = line(alone, 701).regions().fetchall()
+        expected = line(alone, 2001).regions().fetchall()
     monkeypatch.setattr(cluster.Cluster, "_as_finished", killing)
     with rsdb.connect(cluster=workers.scheduler_address) as db:
-        assert line(db, 701).regions().fetchall() == expected
+        assert line(db, 2001).regions().fetchall() == expected
     assert len(tasks) == 1
 
 

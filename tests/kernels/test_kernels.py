@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rsdb import Dominance, Neighborhood, Tolerance
-from rsdb.kernels import grouping, screen, tree
+from rsdb.kernels import grouping, prefilters, tree
 from rsdb.kernels.point_set import PointSet
 from rsdb.kernels.radius import search
 from rsdb.kernels.tally import Tally
@@ -40,8 +40,8 @@ def test_search_equals_the_relation_matrix(path, relation, holds, missing, targe
     rule = relation.rule([Attribute("a", "DOUBLE")] * width)
     back = random.integers(-2, 3, (targets, 3))
     for room in (0, related.sum() - 1, related.sum()):
-        clouds = PointSet(rule.transform(x)), PointSet(rule.transform(y))
-        found = search(rule, *clouds, Tally.dense(weights), room, Tally.dense(back))
+        sides = PointSet(rule.transform(x)), PointSet(rule.transform(y))
+        found = search(rule, *sides, Tally.dense(weights), room, Tally.dense(back))
         assert (as_matrix(found.sums, targets, 4) == related @ weights).all()
         assert (as_matrix(found.converse, sources, 3) == related.T @ back).all()
         assert (found.pairs is None) == (room < related.sum())
@@ -78,38 +78,39 @@ def test_a_tree_parts_categories_before_it_halves_them():
 @pytest.mark.parametrize("width", [5, 8, 65])
 @pytest.mark.parametrize("radius", [0.01, 1, 1.999, 2.5])
 @pytest.mark.parametrize("outliers", [0, 4])
-def test_the_screen_settles_no_pair_wrongly(path, width, radius, outliers):
+def test_the_grid_settles_no_pair_wrongly(path, width, radius, outliers):
     """Pairs a hair to either side of the radius, and opposite ones on the sphere where the grid's sums are largest."""
     random = np.random.default_rng(width)
     x, steps = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in random.normal(size=(2, 300, width)))
     x, steps = np.concatenate([x, -x]), np.concatenate([steps, -steps])
     x[:outliers] = x[0] * 1e6 * np.arange(1, outliers + 1)[:, None]  # Far apart, yet all at one spot on the grid.
     y = x + steps * radius * (1 + random.choice([-1e-7, 1e-7], (600, 1))) if radius <= 1 else x
-    related, clouds = np.linalg.norm(y[None] - x[:, None], axis=2) <= radius * TIE, (PointSet(x), PointSet(y))
-    prepared = screen.prepare(clouds[0].tree, clouds[1].tree, True)
+    related, sides = np.linalg.norm(y[None] - x[:, None], axis=2) <= radius * TIE, (PointSet(x), PointSet(y))
+    prepared = prefilters.quantize(sides[0].tree, sides[1].tree, True)
     assert len(prepared.sources) and prepared.has_outliers == bool(outliers)
     rule = Neighborhood(radius).rule([Attribute("a", "DOUBLE")] * width)
-    pairs = search(rule, *clouds, Tally.dense(np.ones((600, 1), int)), related.size).pairs
+    pairs = search(rule, *sides, Tally.dense(np.ones((600, 1), int)), related.size).pairs
     assert np.array_equal(pairs[np.lexsort(pairs.T[::-1])], np.argwhere(related))
 
 
-@pytest.mark.parametrize("most_cells", [0, 1 << 22])
+@pytest.mark.parametrize(("path", "width"), [("sql", 12), ("kernel", 12), ("kernel", 1000)], indirect=["path"])
 @pytest.mark.parametrize(("relation", "holds"), [DEFINITIONS[0], DEFINITIONS[-1]])
-def test_a_cloud_against_itself_with_many_classes(path, monkeypatch, relation, holds, most_cells):
-    monkeypatch.setattr("rsdb.kernels.compiled._MOST_CONVERSE_CELLS", most_cells)
+def test_points_against_themselves_with_many_classes(path, relation, holds, width):
+    """With 1,000 classes, the converse sums take a pass of their own."""
     random = np.random.default_rng(0)
-    points, classes = random.integers(0, 12, (4300, 2)) / 10, random.integers(0, 12, 4300)
-    weights = np.eye(12)[classes] * random.integers(1, 1000, (4300, 1))
+    points, classes = random.integers(0, 12, (4300, 2)) / 10, random.integers(0, 12, 4300) * (width // 12)
+    weights = np.eye(width)[classes] * random.integers(1, 1000, (4300, 1))
     related, rule = holds(points[None] - points[:, None]), relation.rule([Attribute("a", "DOUBLE")] * 2)
-    cloud, tally = PointSet(points), Tally.dense(weights.astype(int))
+    side, tally = PointSet(points), Tally.dense(weights.astype(int))
+    expected = related @ weights
     for room in (0, related.sum() - 1, related.sum()):
-        found = search(rule, cloud, cloud, tally, room)
-        assert (as_matrix(found.sums, 4300, 12) == related @ weights).all()
+        found = search(rule, side, side, tally, room)
+        assert (as_matrix(found.sums, 4300, width) == expected).all()
         assert (found.pairs is None) == (room < related.sum())
     assert len(found.pairs) == related.sum() and np.array_equal(
         np.sort(found.pairs @ [4300, 1]), np.flatnonzero(related)
     )
-    assert (as_matrix(search(rule, cloud, cloud, tally, back=tally).converse, 4300, 12) == related.T @ weights).all()
+    assert (as_matrix(search(rule, side, side, tally, back=tally).converse, 4300, width) == related.T @ weights).all()
 
 
 def as_matrix(tally, *shape):

@@ -6,7 +6,6 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rsdb.kernels import marks, nearest
 from rsdb.kernels.dispatch import use_backend
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
@@ -37,21 +36,18 @@ def random_weights(random, height):
     return Tally.of(rows, random.integers(1, 4, len(rows)), random.choice([1, 1, 1, 2, 30], len(rows)))
 
 
-def both_ways(monkeypatch, metric, targets, sources, weights):
-    monkeypatch.setattr(nearest, "_FEWEST_TO_SORT", 0)
+def both_ways(metric, targets, sources, weights):
     for backend in ("compiled", "numpy"):
         with use_backend(backend):
             yield entries(survey(metric, targets, sources, Request(5, weights, SLACK)).rings[0])
 
 
-@pytest.mark.parametrize("missing", [None, np.nan, np.inf])
+@pytest.mark.parametrize(("missing", "nominal"), [(None, 0), (np.nan, 2), (np.inf, 2), (np.nan, 6)])
 @pytest.mark.parametrize(("p", "spared"), [(1, 0), (1.5, 0), (2, 0), (3, 0), (math.inf, 0), (math.inf, 2)])
-def test_rings_and_nearest_equal_brute_force(p, spared, missing, path, monkeypatch):
-    monkeypatch.setattr(nearest, "_FEWEST_TO_SORT", 0)
-    monkeypatch.setattr(marks, "FEWEST_ATTRIBUTES", 1)
-    random = np.random.default_rng(spared)
-    points = random.integers(0, 8, (220, 6)) / 10  # Many ties, and none of them exact in doubles.
-    metric = Metric(np.arange(6) >= (6 if missing is None else 4), p, spared=spared)
+def test_rings_and_nearest_equal_brute_force(p, spared, missing, nominal, path):
+    random, width = np.random.default_rng(spared), max(6, 4 + nominal)
+    points = random.integers(0, 8, (220, width)) / 10  # Many ties, and none of them exact in doubles.
+    metric = Metric(np.arange(width) >= width - nominal, p, spared=spared)
     points[:, metric.nominal] = random.integers(0, 3, (220, metric.nominal.sum()))
     if missing is not None:
         points[random.random(points.shape) < 0.05] = missing
@@ -80,23 +76,32 @@ def test_rings_and_nearest_equal_brute_force(p, spared, missing, path, monkeypat
     [(1, 0), (1, 40), (1e-7, 1), (1, 1e6), (1e-25, 0), (1e20, 0)],
     ids=lambda number: f"{number:g}",
 )
-def test_the_screens_rounding_loses_no_neighbour(spread, offset, monkeypatch):
+def test_the_grids_rounding_loses_no_neighbour(spread, offset):
     """Two clumps far apart, over more than one branch, so that rounding dwarfs the distances that matter."""
     random = np.random.default_rng(0)
-    points = random.random((5100, 9)) * spread + random.integers(0, 2, (5100, 1)) * offset
+    points = random.random((5400, 9)) * spread + random.integers(0, 2, (5400, 1)) * offset
     metric, weights = Metric(np.zeros(9, bool), 2), random_weights(random, 5000)
-    in_kernel, in_numpy = both_ways(monkeypatch, metric, points[:100], points[100:], weights)
-    assert in_kernel == in_numpy and len(in_kernel) >= 100
+    in_kernel, in_numpy = both_ways(metric, points[:400], points[400:], weights)
+    assert in_kernel == in_numpy and len(in_kernel) >= 400
 
 
 @pytest.mark.parametrize(("width", "mismatch"), [(12, 1), (300, 1), (6, 2.0**200)])
-def test_counting_mismatches_in_bytes_loses_no_neighbour(width, mismatch, monkeypatch):
+def test_counting_mismatches_in_bytes_loses_no_neighbour(width, mismatch):
     """More values than a byte has bits, and more attributes than it can count."""
     random = np.random.default_rng(width)
     points = random.choice([-1, 0, 1, 8, 9, np.nan], (700, width))
     metric = Metric(np.ones(width, bool), 2, mismatch, horizon=1e50)
-    in_kernel, in_numpy = both_ways(monkeypatch, metric, points[:70], points[70:], random_weights(random, 630))
+    in_kernel, in_numpy = both_ways(metric, points[:70], points[70:], random_weights(random, 630))
     assert in_kernel == in_numpy and len(in_kernel) >= 70
+
+
+@pytest.mark.parametrize(("p", "spared"), [(1, 0), (3, 0), (math.inf, 2)])
+def test_sorted_trees_lose_no_neighbour(p, spared):
+    random = np.random.default_rng(0)
+    points = np.where(random.random((2400, 5)) < 0.02, np.nan, random.integers(0, 30, (2400, 5)) / 10)
+    metric = Metric(np.arange(5) == 4, p, spared=spared)
+    in_kernel, in_numpy = both_ways(metric, points[:400], points[400:], random_weights(random, 2000))
+    assert in_kernel == in_numpy and len(in_kernel) >= 400
 
 
 def test_any_number_may_tie_for_last(path):

@@ -8,7 +8,7 @@ from reduct_reference import Reducts
 from worlds import RELATIONS, WINDOWS, World
 
 from rsdb import Thresholds
-from rsdb.reducts import pairs, tracking
+from rsdb.kernels.subsets import SubsetCounter
 
 every_relation = pytest.mark.parametrize("relation", RELATIONS)
 every_measure = pytest.mark.parametrize("measure", ["dependency", "entropy"])
@@ -74,10 +74,7 @@ def check_tracking(world, steps, **goal):
 
 @every_relation
 @every_measure
-def test_from_scratch(relation, measure, seed, monkeypatch):
-    monkeypatch.setattr(pairs, "_CELLS_PER_BLOCK", [40, 1 << 16][seed % 2])
-    monkeypatch.setattr("rsdb.reducts.problem._MOST_COUNTED_AT_ONCE", [0, 100][seed // 4 % 2])
-    monkeypatch.setattr(pairs, "_FEW", [8, 2000][seed // 2 % 2])
+def test_from_scratch(relation, measure, seed):
     world = World(relation, seed=seed, size=18)
     check_from_scratch(world, measure=measure)
     check_from_scratch(world, measure=measure, loss=0.25, include=["flag"][: seed % 2])
@@ -112,13 +109,13 @@ def test_class_thresholds(relation, own, seed):
 )
 def test_a_change_that_needs_no_repair_looks_only_at_its_own_pairs(relation, measure, seed, monkeypatch):
     world = World(relation, seed=seed, size=40)
-    reduct, count, sides = world.model.track_reduct(measure), tracking.Counter.count, []
+    reduct, count, sides = world.model.track_reduct(measure), SubsetCounter.count, []
 
-    def spy(self, probe, bands, targets, sources):
+    def spy(self, family, buckets, targets, sources):
         sides.append(min(len(targets), len(sources)))
-        return count(self, probe, bands, targets, sources)
+        return count(self, family, buckets, targets, sources)
 
-    monkeypatch.setattr(tracking.Counter, "count", spy)
+    monkeypatch.setattr(SubsetCounter, "count", spy)
     quiet = 0
     for row in world.new_rows(5):
         sides.clear()

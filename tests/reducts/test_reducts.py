@@ -12,6 +12,8 @@ from worlds import World
 
 import rsdb
 from rsdb.reducts import enumeration
+from rsdb.reducts.goal import Goal
+from rsdb.reducts.problem import Problem
 
 RELATIONS = [rsdb.Neighborhood(0.1), rsdb.Tolerance(0.1), rsdb.Equivalence()]
 XOR = {"constant": [7, 7, 7, 7], "a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "class": [0, 1, 1, 0]}
@@ -185,15 +187,16 @@ def test_bad_settings_are_refused_and_abort_no_transaction(db):
     assert (db.execute("SELECT count(*) FROM t"), db.models()) == ([(3,)], ["t"])
 
 
-def test_all_reducts_never_truncates(db, monkeypatch):
+def test_all_reducts_never_truncates(db):
     model = model_of(db, doubled(8))
     assert len(model.all_reducts(limit=256)) == 256
     with pytest.raises(rsdb.Error, match="limit of 255"):
         model.all_reducts(limit=255)
-    for limit, message in (("MOST_PASSES", "100 passes"), ("MOST_STEPS", "100 search steps")):
-        with monkeypatch.context() as patch, pytest.raises(rsdb.Error, match=message):
-            patch.setattr(enumeration, limit, 100)
-            model.all_reducts()
+    state = model._fresh()
+    problem = Problem.read(state, Goal.of(state.definition, "dependency", 0))
+    for limit, message in (("most_passes", "100 passes"), ("most_steps", "100 search steps")):
+        with pytest.raises(rsdb.Error, match=message):
+            enumeration.all_reducts(problem, 256, **{limit: 100})
     model.configure(thresholds=rsdb.Thresholds(0.9))
     with pytest.raises(rsdb.Error, match="every subset of 16 attributes, and the most at its size is 15"):
         model.all_reducts()

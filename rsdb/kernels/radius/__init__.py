@@ -1,4 +1,4 @@
-"""Sum the weights of each target's neighbours, in NumPy, in the compiled kernel or on a cluster, as costs least."""
+"""Radius search: sum the weights of each target's neighbours."""
 
 from functools import partial
 from typing import NamedTuple
@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from rsdb.kernels import cluster, dispatch
-from rsdb.kernels.point_set import NO_PAIRS, Job, PairBuffer, PointSet
-from rsdb.kernels.radius.in_numpy import related_pairs
+from rsdb.kernels.point_set import NO_PAIRS, PointSet
+from rsdb.kernels.radius import in_numpy
+from rsdb.kernels.radius.job import PairBuffer, RadiusJob
 from rsdb.kernels.rule import Rule
 from rsdb.kernels.tally import EMPTY, Tally
+lazy import rsdb.kernels.radius.compiled as compiled
 
-FEWEST_FOR_KERNEL = 12  # With fewer points on one side, building the other's tree is the larger job.
+FEWEST_FOR_KERNEL = 12  # With fewer points on one side, building the other side's tree is the larger job.
 
-_Block = tuple[np.ndarray, Tally]
+type _Block = tuple[np.ndarray, Tally]
 
 
 class Found(NamedTuple):
@@ -25,63 +27,47 @@ class Found(NamedTuple):
 def search(
     rule: Rule, targets: PointSet, sources: PointSet, weights: Tally, room: int = 0, back: Tally = EMPTY
 ) -> Found:
-    """For each target, the summed `weights` of its neighbours; and the pairs, if `room` holds them.
+    """Sum the `weights` of each target's neighbours, and list the related pairs if there are at most `room`.
 
-    `back` gives the targets weights too. `converse` sums them for each source, over those whose neighbour it is.
+    `back` gives the targets weights too. For each source, `converse` then sums the weights of the
+    targets that have it as a neighbour.
     """
     if len(targets) == 0 or len(sources) == 0:
         return Found(EMPTY, NO_PAIRS)
-    job = Job(rule, targets, sources, weights, back, PairBuffer(room))
+    job = RadiusJob(rule, targets, sources, weights, back, PairBuffer(room))
     work = job.work if min(len(targets), len(sources)) >= FEWEST_FOR_KERNEL else 0
-    if dispatch.choose(("radius", rule.penalty), work) == "numpy":
-        sums, converse = _in_numpy(job)
-    elif workers := cluster.for_work(job.work):
-        sums, converse = _on_cluster(workers, job)
+    if not dispatch.use_compiled(("radius", rule.penalty), work):
+        sums, converse = in_numpy.count(job)
+    elif tasks := dispatch.cluster_tasks(job.for_cluster(), work):
+        sums, converse = _on_cluster(tasks, job)
     else:
-        from rsdb.kernels import compiled
-
         sums, converse = compiled.count(job)
     return Found(sums, job.pair_buffer.pairs(), converse)
 
 
-def search_all(rule: Rule, cloud: PointSet, weights: Tally, room: int) -> tuple[list[Tally], np.ndarray | None]:
-    """Each point against all: its sums in each cone, and the pairs of the first."""
-    found = search(rule, cloud, cloud, weights, room, back=EMPTY if rule.is_symmetric else weights)
+def search_all(rule: Rule, points: PointSet, weights: Tally, room: int) -> tuple[list[Tally], np.ndarray | None]:
+    """Search the points among themselves. Return their sums in each cone, and the pairs of the first cone."""
+    found = search(rule, points, points, weights, room, back=EMPTY if rule.is_symmetric else weights)
     return [found.sums] if rule.is_symmetric else [found.sums, found.converse], found.pairs
 
 
-def _in_numpy(job: Job) -> tuple[Tally, Tally]:
-    sums, converse = [], []
-    for pairs in related_pairs(job.rule, job.targets.points, job.sources.points):
-        sums.append(job.weights.across(pairs))
-        converse.append(EMPTY if job.back is EMPTY else job.back.across(pairs[:, ::-1]))
-        job.pair_buffer.add(pairs)
-    return Tally.sum(sums), Tally.sum(converse)
-
-
-def _on_cluster(workers: cluster.Cluster, job: Job) -> tuple[Tally, Tally]:
-    (rule, targets, sources, weights, back, pair_buffer), is_mirror = job, job.is_mirror
-    x_rows = cluster.blocks(targets.points)
-    y_rows = x_rows if sources is targets else cluster.blocks(sources.points)
-    sources.spatial_order = np.concatenate(y_rows)
-    xs = [(targets.points[rows], (weights if is_mirror else back).take(rows)) for rows in x_rows]
-    ys = [(sources.points[rows], weights.take(rows)) for rows in y_rows]
-    bounds = cluster.least_penalties(rule.penalty, rule.parameters, [x for x, _ in xs], [y for y, _ in ys])
-    is_near = np.array([least.cumsum(axis=1)[:, -1] <= rule.budget for least in bounds])
-    near = np.argwhere(np.triu(is_near) if is_mirror else is_near)
+def _on_cluster(tasks: cluster.Tasks, job: RadiusJob) -> tuple[Tally, Tally]:
+    x_rows, y_rows, pair_buffer = tasks.target_rows, tasks.source_rows, job.pair_buffer
+    xs = [(job.targets.points[rows], (job.weights if job.is_self_join else job.back).take(rows)) for rows in x_rows]
+    ys = [(job.sources.points[rows], job.weights.take(rows)) for rows in y_rows]
     sums = [EMPTY] * len(xs)
-    converse = sums if is_mirror else [EMPTY] * len(ys)
-    for i, j, found in workers.over_pairs(partial(_search_blocks, rule, pair_buffer.room), xs, ys, near):
+    converse = sums if job.is_self_join else [EMPTY] * len(ys)
+    for i, j, found in tasks.run(partial(_search_blocks, job.rule, pair_buffer.room), xs, ys):
         sums[i] += found.sums
-        converse[j] += EMPTY if is_mirror and i == j else found.converse
+        converse[j] += EMPTY if job.is_self_join and i == j else found.converse
         if found.pairs is None:
             pair_buffer.add(None)
             continue
         pairs = np.column_stack([x_rows[i][found.pairs[:, 0]], y_rows[j][found.pairs[:, 1]]])
         pair_buffer.add(pairs)
-        if is_mirror and i != j:
+        if job.is_self_join and i != j:
             pair_buffer.add(pairs[:, ::-1])
-    return _gathered(sums, x_rows), EMPTY if is_mirror else _gathered(converse, y_rows)
+    return _gathered(sums, x_rows), EMPTY if job.is_self_join else _gathered(converse, y_rows)
 
 
 def _search_blocks(rule: Rule, room: int, targets: _Block, sources: _Block) -> Found:
@@ -89,6 +75,7 @@ def _search_blocks(rule: Rule, room: int, targets: _Block, sources: _Block) -> F
 
 
 def _gathered(parts: list[Tally], rows: list[np.ndarray]) -> Tally:
+    """Join the blocks' tallies into one, where `rows` says which rows each block holds."""
     starts = np.cumsum([0, *map(len, rows)])
     stacked = Tally.stack([each.shifted(start) for each, start in zip(parts, starts, strict=False)])
     return Tally.of(np.concatenate(rows)[stacked.rows], stacked.columns, stacked.counts)

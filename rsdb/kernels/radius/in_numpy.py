@@ -1,16 +1,28 @@
-"""A rule on every pair, in NumPy. For small jobs, which should never wait for a compiler."""
+"""Radius search in NumPy, which compares every pair. It takes the small jobs, which should not wait for Numba."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from rsdb.kernels.radius.job import RadiusJob
 from rsdb.kernels.rule import Rule
+from rsdb.kernels.tally import EMPTY, Tally
 
 _PAIRS_PER_BLOCK = 1 << 15  # The running sums stay in the processor's cache.
 
 
+def count(job: RadiusJob) -> tuple[Tally, Tally]:
+    """Return the targets' sums and the sources'."""
+    sums, converse = [], []
+    for pairs in related_pairs(job.rule, job.targets.points, job.sources.points):
+        sums.append(job.weights.across(pairs))
+        converse.append(EMPTY if job.back is EMPTY else job.back.across(pairs[:, ::-1]))
+        job.pair_buffer.add(pairs)
+    return Tally.sum(sums), Tally.sum(converse)
+
+
 def related_pairs(rule: Rule, targets: np.ndarray, sources: np.ndarray) -> Iterator[np.ndarray]:
-    """The pairs (target, source) in which the source is the target's neighbour, a block at a time."""
+    """Yield the pairs (target, source) in which the source is the target's neighbour, a block at a time."""
     by_target = len(targets) <= len(sources)  # The longer side runs along the fast axis.
     outer, inner = (targets, sources) if by_target else (sources, targets)
     for first in range(0, len(inner), _PAIRS_PER_BLOCK):
@@ -24,7 +36,7 @@ def related_pairs(rule: Rule, targets: np.ndarray, sources: np.ndarray) -> Itera
 
 
 def _penalties(rule: Rule, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Summed in attribute order, as in the kernel. Few pairs take several attributes at a time."""
+    """Sum the penalties in attribute order, as the kernel does. Few pairs take several attributes at a time."""
     total = np.zeros(np.broadcast_shapes(x.shape[1:], y.shape[1:]))
     step = _PAIRS_PER_BLOCK // total.size
     with np.errstate(invalid="ignore", over="ignore"):  # Missing values are NaN or infinite.

@@ -1,4 +1,12 @@
-"""The compiled kernel: each leaf of targets against a tree of weighted sources."""
+"""The kernel of the radius search.
+
+It takes one leaf of 64 targets at a time, and walks down the sources' tree: branches, then leaves, then
+points. At each level, one vector pass bounds the penalty between the targets' box and 64 boxes. A box
+that is out of reach is skipped, and a leaf that is wholly within reach adds its summed weights at once.
+Each remaining source is compared with all 64 targets, on the grid if that settles it and otherwise in
+floating point. The result is a mask of targets, to which the source's weights are added. The same mask
+gives the converse sums, by counting bits.
+"""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -7,8 +15,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rsdb.kernels.compiler import kernel
+from rsdb.kernels.prefilters import BATCH, Grid, loose_limit, tight_limit, within_limits
 from rsdb.kernels.rule import Penalty, or_zero
-from rsdb.kernels.screen import GROUP, Screen, loose_limit, passing, tight_limit
 from rsdb.kernels.simd import (
     WIDTH,
     add_where,
@@ -16,48 +24,28 @@ from rsdb.kernels.simd import (
     count_bits,
     larger,
     load_strip,
+    low_bits,
     lowest_bit,
     strip_width,
     zero_strip,
 )
-from rsdb.kernels.tally import Tally
+from rsdb.kernels.tally import CompressedRows
 from rsdb.kernels.tree import BRANCH, LEAF, Tree
 
-_CHECK_EVERY = 16  # Attributes between looks at whether every lane is over budget already.
+_CHECK_EVERY = 16  # After so many attributes, a comparison ends if every lane is over budget.
 _FEWEST_PAST_BOXES = 64  # In so many attributes a box rules out too few points to be worth reading their doubles.
 
 
-class Weights(NamedTuple):
-    """Counts by class, as compressed rows: one per source in the tree's order, then one per leaf."""
-
-    starts: np.ndarray
-    columns: np.ndarray
-    counts: np.ndarray
-
-
 class Converse(NamedTuple):
-    """For counting each pair the other way too: the targets' weights, and what they add up to for the sources."""
+    """The targets' weights and their sums for each source, which count each pair the other way too."""
 
-    weights: Weights
+    weights: CompressedRows
     sums: np.ndarray  # [source in the tree's order and then leaf, column]. Empty if they are not wanted.
-    is_mirror: bool  # Both trees are one and the rule is symmetric, so each pair of leaves is taken only once.
-
-
-def arrange(weights: Tally, tree: Tree) -> Weights:
-    sources = weights.take(tree.order)
-    leaves = Tally.of(sources.rows // LEAF, sources.columns, sources.counts)
-    both = Tally.stack([sources, leaves.shifted(len(tree.order))])
-    return Weights(both.starts(len(tree.order) + len(tree.points)), both.columns, both.counts.astype(np.int32))
+    is_self_join: bool  # Whether each pair of leaves is taken in only one direction.
 
 
 @register_jitable
-def first_lanes(count: int) -> int:
-    """The bits of a block's lanes that are in use, where `count` are left to fill it."""
-    return -1 if count >= WIDTH else (1 << count) - 1
-
-
-@register_jitable
-def _bit_planes(weights: Weights, first: int, stop: int, masks: np.ndarray, used: np.ndarray) -> int:
+def _bit_planes(weights: CompressedRows, first: int, stop: int, masks: np.ndarray, used: np.ndarray) -> int:
     """Set `masks[32 * column + bit]` to the rows whose weight has that bit, and list those that are `used`.
 
     The weight of any set of the rows then takes one count of bits per plane.
@@ -77,11 +65,12 @@ def _bit_planes(weights: Weights, first: int, stop: int, masks: np.ndarray, used
 
 @cache
 def traversal(penalty: Penalty) -> Any:
-    """The kernel with one penalty compiled into it.
+    """Return the kernel with one penalty compiled into it.
 
-    It adds the weights of each target's neighbours to `sums[leaf - first_leaf, column, lane]`, and
+    `weights` has a row for each source in the tree's order, followed by one for each leaf.
+    The kernel adds the weights of each target's neighbours to `sums[leaf - first_leaf, column, lane]`, and
     lists the pairs while they fit in `pairs`. It returns their number, whether they did or not.
-    A mirror lists a pair in only one direction, and no point with itself.
+    A self-join lists a pair in only one direction, and no point with itself.
     """
     register_jitable(penalty)
 
@@ -89,8 +78,8 @@ def traversal(penalty: Penalty) -> Any:
         targets: Tree,
         first_leaf: int,
         sources: Tree,
-        screen: Screen,
-        weights: Weights,
+        grid: Grid,
+        weights: CompressedRows,
         parameters: np.ndarray,
         budget: float,
         converse: Converse,
@@ -101,18 +90,18 @@ def traversal(penalty: Penalty) -> Any:
         starts, columns, counts = weights
         xs, ys, leaves, branches = targets.points, sources.points, sources.leaves, sources.branches
         low, high = np.empty(width, xs.dtype), np.empty(width, xs.dtype)  # The box around the leaf of targets.
-        y_grid, x_grid = screen.targets, screen.sources
-        screens = len(y_grid) > 0
-        group, maybe, surely = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(GROUP, np.int64)
-        loose = np.full(LEAF, loose_limit(screen, np.sqrt(budget)), np.int32)
-        tight = np.full(LEAF, tight_limit(screen, np.sqrt(budget)), np.int32)
+        x_grid, y_grid = grid.targets, grid.sources
+        has_grid = len(y_grid) > 0
+        batch, maybe, surely = np.empty(BATCH, np.int64), np.empty(BATCH, np.int64), np.empty(BATCH, np.int64)
+        loose = np.full(LEAF, loose_limit(grid, np.sqrt(budget)), np.int32)
+        tight = np.full(LEAF, tight_limit(grid, np.sqrt(budget)), np.int32)
         settled = np.empty(LEAF, np.int64)  # For each source of a leaf: its targets, or 0 if only `compare` can tell.
         strip, strips = strip_width(xs), WIDTH // strip_width(xs)
-        back_weights, back, is_mirror = converse
+        back_weights, back, is_self_join = converse
         masks, planes = np.zeros(32 * back.shape[1], np.int64), np.empty(32 * back.shape[1] + 1, np.int64)
 
         def classify(lows: np.ndarray, highs: np.ndarray, block: int, count: int) -> tuple[int, int]:
-            """Which boxes of a block may hold a neighbour of some target, and which hold only such of all."""
+            """Return the boxes of a block that may hold a neighbour, and those within reach of every target."""
             near, whole = 0, 0
             for part in range(strips):
                 least, most, first = zero_strip(xs), zero_strip(xs), block * width * strips + part
@@ -129,10 +118,10 @@ def traversal(penalty: Penalty) -> Any:
                     if j % 4 == 3 and not bits(most <= budget):
                         break
                 whole |= bits(most <= budget) << part * strip
-            return near & first_lanes(count), near & first_lanes(count) & whole
+            return near & low_bits(count), near & low_bits(count) & whole
 
         def compare(leaf: int, source_leaf: int, lane: int) -> int:
-            """Which targets of a leaf have one source as a neighbour. Sums run in attribute order."""
+            """Return the targets of a leaf that have one source as a neighbour. Sums run in attribute order."""
             chosen = 0
             for part in range(strips):
                 total, first = zero_strip(xs), leaf * width * strips + part
@@ -144,22 +133,22 @@ def traversal(penalty: Penalty) -> Any:
                 chosen |= bits(total <= budget) << part * strip
             return chosen
 
-        def screened(leaf: int, source_leaf: int, near: int) -> int:
-            """Those of some sources that the screen cannot rule out for every target of a leaf."""
+        def prefilter(leaf: int, source_leaf: int, near: int) -> int:
+            """Return the `near` sources that the grid cannot rule out, and note those that it has `settled`."""
             left = 0
             while near:
-                for i in range(GROUP):  # A short group repeats its first lane.
-                    group[i] = lowest_bit(near) if near else group[0]
+                for i in range(BATCH):  # A short batch repeats its first lane.
+                    batch[i] = lowest_bit(near) if near else batch[0]
                     near &= near - 1
-                passing(y_grid, source_leaf, group, x_grid, leaf, loose, maybe)
+                within_limits(y_grid, source_leaf, batch, x_grid, leaf, loose, maybe)
                 if maybe[0] | maybe[1] | maybe[2] | maybe[3]:
-                    passing(y_grid, source_leaf, group, x_grid, leaf, tight, surely)
-                    for i in range(GROUP):
-                        left |= (maybe[i] != 0) << group[i]
-                        settled[group[i]] = surely[i] if surely[i] == maybe[i] else 0
+                    within_limits(y_grid, source_leaf, batch, x_grid, leaf, tight, surely)
+                    for i in range(BATCH):
+                        left |= (maybe[i] != 0) << batch[i]
+                        settled[batch[i]] = surely[i] if surely[i] == maybe[i] else 0
             return left
 
-        def credit(offset: int, chosen: int, row: int, plane_count: int) -> None:
+        def add_weights(offset: int, chosen: int, row: int, plane_count: int) -> None:
             for entry in range(starts[row], starts[row + 1]):
                 add_where(sums, offset * sums.shape[1] + columns[entry], chosen, counts[entry])
             for i in range(plane_count):
@@ -167,44 +156,44 @@ def traversal(penalty: Penalty) -> Any:
 
         for offset in range(len(sums)):
             leaf = first_leaf + offset
-            everyone = first_lanes(len(targets.order) - leaf * LEAF)
+            everyone = low_bits(len(targets.order) - leaf * LEAF)
             for j in range(width):
                 low[j] = targets.leaves.low[leaf // WIDTH, j, leaf % WIDTH]
                 high[j] = targets.leaves.high[leaf // WIDTH, j, leaf % WIDTH]
             stop = min(leaf * LEAF + LEAF, len(targets.order))
             plane_count = _bit_planes(back_weights, leaf * LEAF, stop, masks, planes) if len(back) else 0
-            near_branches, first_branch = 0, leaf // WIDTH if is_mirror else 0
+            near_branches, first_branch = 0, leaf // WIDTH if is_self_join else 0
             for branch in range(first_branch, (size + BRANCH - 1) // BRANCH):
                 if branch % WIDTH == 0 or branch == first_branch:
                     near_branches, _ = classify(branches.low, branches.high, branch // WIDTH, WIDTH)
                 if not near_branches >> branch % WIDTH & 1:
                     continue
                 near_leaves, whole_leaves = classify(leaves.low, leaves.high, branch, len(ys) - branch * WIDTH)
-                if is_mirror and branch == first_branch:
-                    near_leaves &= ~first_lanes(leaf % WIDTH)
+                if is_self_join and branch == first_branch:
+                    near_leaves &= ~low_bits(leaf % WIDTH)
                 while near_leaves:
-                    place = lowest_bit(near_leaves)
+                    position = lowest_bit(near_leaves)
                     near_leaves &= near_leaves - 1
-                    source_leaf, listing = branch * WIDTH + place, found < len(pairs)
-                    is_own = is_mirror and source_leaf == leaf
-                    credited_back = 0 if is_own else plane_count
-                    if whole_leaves >> place & 1 and not (listing or is_own):
-                        credit(offset, everyone, size + source_leaf, credited_back)
+                    source_leaf, listing = branch * WIDTH + position, found < len(pairs)
+                    is_own = is_self_join and source_leaf == leaf
+                    planes_used = 0 if is_own else plane_count
+                    if whole_leaves >> position & 1 and not (listing or is_own):
+                        add_weights(offset, everyone, size + source_leaf, planes_used)
                         found += count_bits(everyone) * min(LEAF, size - source_leaf * LEAF)
                         continue
-                    near, whole = first_lanes(size - source_leaf * LEAF), 0
-                    if width < _FEWEST_PAST_BOXES or not screens:
+                    near, whole = low_bits(size - source_leaf * LEAF), 0
+                    if width < _FEWEST_PAST_BOXES or not has_grid:
                         near, whole = classify(ys, ys, source_leaf, size - source_leaf * LEAF)
-                    if screens:
-                        near = whole | screened(leaf, source_leaf, near & ~whole)
+                    if has_grid:
+                        near = whole | prefilter(leaf, source_leaf, near & ~whole)
                     while near:
                         lane = lowest_bit(near)
                         near &= near - 1
-                        chosen = -1 if whole >> lane & 1 else settled[lane] if screens else 0
+                        chosen = -1 if whole >> lane & 1 else settled[lane] if has_grid else 0
                         chosen = everyone & (chosen if chosen else compare(leaf, source_leaf, lane))
                         if chosen:
-                            credit(offset, chosen, source_leaf * LEAF + lane, credited_back)
-                        chosen &= first_lanes(lane) if is_own else -1
+                            add_weights(offset, chosen, source_leaf * LEAF + lane, planes_used)
+                        chosen &= low_bits(lane) if is_own else -1
                         while chosen and found < len(pairs):
                             pairs[found, 0] = targets.order[leaf * LEAF + lowest_bit(chosen)]
                             pairs[found, 1] = sources.order[source_leaf * LEAF + lane]

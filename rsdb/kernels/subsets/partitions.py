@@ -1,4 +1,8 @@
-"""A probe where only equal objects are related: blocks are refined, and no pair is looked at."""
+"""Counts under subsets where only equal objects are related, without looking at any pair.
+
+A subset splits the groups into blocks, and a group's neighbours are its block. Adding an attribute refines the
+blocks. To drop each attribute in turn, the partitions by the attributes before it and after it are intersected.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,17 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsdb.reducts.cases import Cases
-from rsdb.reducts.probe import Probe
+from rsdb.kernels.subsets.inputs import Groups, SubsetFamily
 
 _WIDEST = 1 << 31  # So that two partitions' numbers fit in one integer.
-_SLOTS_PER_CASE = 8  # A table with more empty slots than this is slower than sorting.
+_SLOTS_PER_GROUP = 8  # A table with more empty slots than this is slower than sorting.
 _SMALL_CODES = 1 << 15
 _CELLS_PER_BLOCK = 1 << 15
 
 
 class Partition(NamedTuple):
-    """Each case's block, as a number below `span`. Not every number need be used."""
+    """Each group's block, as a number below `span`. Not every number need be used."""
 
     blocks: np.ndarray
     span: int
@@ -29,61 +32,61 @@ class Partition(NamedTuple):
         return cls(codes, int(codes.max()) + 1)
 
     def meet(self, other: Partition) -> Partition:
-        """The blocks on which both agree."""
+        """Return the blocks on which both agree."""
         a, b = self.within(_WIDEST), other.within(_WIDEST)
         blocks = a.blocks * b.span
         blocks += b.blocks
         return Partition(blocks, a.span * b.span)
 
     def within(self, span: int) -> Partition:
-        """With its blocks numbered anew, if they run past `span`."""
+        """Renumber the blocks, if their numbers run past `span`."""
         if self.span <= span:
             return self
-        if self.span <= _SLOTS_PER_CASE * len(self.blocks):
+        if self.span <= _SLOTS_PER_GROUP * len(self.blocks):
             used = np.zeros(self.span, bool)
             used[self.blocks] = True
             return Partition.by((np.cumsum(used) - 1)[self.blocks])
         return Partition.by(np.unique(self.blocks, return_inverse=True)[1])
 
 
-def coded(cases: Cases) -> Cases:
-    """The cases with each attribute's values as small whole numbers from 0."""
+def coded(groups: Groups) -> Groups:
+    """Return the groups with each attribute's values as small whole numbers from 0."""
     with np.errstate(invalid="ignore"):
-        codes: np.ndarray = cases.columns.astype(np.int16 if len(cases) < _SMALL_CODES else np.int32)
-    if len(cases):
+        codes: np.ndarray = groups.columns.astype(np.int16 if len(groups) < _SMALL_CODES else np.int32)
+    if len(groups):
         lowest = codes.min(axis=1)
-        is_whole, spans = (codes == cases.columns).all(axis=1), codes.max(axis=1).astype(np.int64) - lowest + 1
+        is_whole, spans = (codes == groups.columns).all(axis=1), codes.max(axis=1).astype(np.int64) - lowest + 1
         codes -= lowest[:, None]
         for attribute in np.flatnonzero(~is_whole | (spans > _SMALL_CODES)):
-            codes[attribute] = np.unique(cases.columns[attribute], return_inverse=True)[1]
+            codes[attribute] = np.unique(groups.columns[attribute], return_inverse=True)[1]
         for attribute in np.flatnonzero(is_whole & (spans > 3) & (spans <= _SMALL_CODES)):
             codes[attribute] = Partition.by(codes[attribute].astype(np.int64)).within(0).blocks
-    return replace(cases, columns=codes.astype(np.int8) if codes.max(initial=0) < 128 else codes)
+    return replace(groups, columns=codes.astype(np.int8) if codes.max(initial=0) < 128 else codes)
 
 
-def count(probe: Probe, cases: Cases, counts: np.ndarray) -> None:
-    """Fill `counts[variant, band, case]`: the last band with conflicts, and any before it with support."""
-    blocks = _Blocks(cases)
-    if not probe.dropping:
-        base = blocks.by(probe.base).within(0)
+def count(family: SubsetFamily, groups: Groups, counts: np.ndarray) -> None:
+    """Fill `counts[variant, bucket, group]`. The last bucket gets the conflicts, and any before it the support."""
+    blocks = _Blocks(groups)
+    if not family.dropping:
+        base = blocks.by(family.base).within(0)
         blocks.count(base, counts[:1])
-        return blocks.count_refined(base, np.array(probe.toggled, np.int64), counts[1:])
-    heads = list(accumulate(probe.base, blocks.refined, initial=blocks.by(())))
-    tails = list(accumulate(probe.base[::-1], blocks.refined, initial=blocks.by(())))[::-1]
+        return blocks.count_refined(base, np.array(family.toggled, np.int64), counts[1:])
+    heads = list(accumulate(family.base, blocks.refined, initial=blocks.by(())))
+    tails = list(accumulate(family.base[::-1], blocks.refined, initial=blocks.by(())))[::-1]
     blocks.count(heads[-1], counts[:1])
-    position = {attribute: before for before, attribute in enumerate(probe.base)}
-    for variant, attribute in enumerate(probe.toggled, 1):
+    position = {attribute: before for before, attribute in enumerate(family.base)}
+    for variant, attribute in enumerate(family.toggled, 1):
         blocks.count(heads[position[attribute]].meet(tails[position[attribute] + 1]), counts[variant, None])
 
 
 class _Blocks:
-    """Partitions of some cases, and the classes in their blocks."""
+    """Partitions of some groups, and the classes in their blocks."""
 
-    def __init__(self, cases: Cases) -> None:
-        self.codes, self.spans = cases.columns, cases.columns.max(axis=1).astype(np.int64) + 1
-        self.weights = None if (cases.weights == 1).all() else cases.weights.astype(float)
-        self.classes = Partition.by(cases.places - cases.places.min())
-        self.size, self.room = len(cases), _SLOTS_PER_CASE * len(cases) + 1024
+    def __init__(self, groups: Groups) -> None:
+        self.codes, self.spans = groups.columns, groups.columns.max(axis=1).astype(np.int64) + 1
+        self.weights = None if (groups.weights == 1).all() else groups.weights.astype(float)
+        self.classes = Partition.by(groups.class_indexes - groups.class_indexes.min())
+        self.size, self.room = len(groups), _SLOTS_PER_GROUP * len(groups) + 1024
 
     def by(self, attributes: Sequence[int]) -> Partition:
         return reduce(self.refined, attributes, Partition(np.zeros(self.size, np.int64), 1))
@@ -101,7 +104,7 @@ class _Blocks:
         counts[0, :-1], counts[0, -1] = support, size - support
 
     def count_refined(self, base: Partition, attributes: np.ndarray, counts: np.ndarray) -> None:
-        """Several attributes at a time, where their tables are small."""
+        """Count the base with each attribute added. Several are taken at a time, where their tables are small."""
         cells, step = self.classes.meet(base), _CELLS_PER_BLOCK // self.size + 1
         for first in range(0, len(attributes), step):
             some = attributes[first : first + step]
@@ -115,10 +118,10 @@ class _Blocks:
                     self.count(self.refined(base, attribute), counts[variant, None])
 
     def _count_cells(self, cells: np.ndarray, span: int, counts: np.ndarray) -> None:
-        """`cells[variant, case]` is the case's cell in a table of [variant, class, block]."""
+        """Count from `cells[variant, group]`, which is the group's cell in a table of [variant, class, block]."""
         shape = len(cells), self.classes.span, span
         weights = None if self.weights is None else np.tile(self.weights, len(cells))
         support = np.bincount(cells.ravel(), weights, math.prod(shape)).astype(np.int32).reshape(shape)
         conflicts = support.sum(axis=1, dtype=np.int32, keepdims=True) - support
-        for band, table in zip(counts.swapaxes(0, 1)[::-1], (conflicts, support), strict=False):
-            table.take(cells, out=band, mode="clip")  # The default mode copies first.
+        for bucket, table in zip(counts.swapaxes(0, 1)[::-1], (conflicts, support), strict=False):
+            table.take(cells, out=bucket, mode="clip")  # The default mode copies first.

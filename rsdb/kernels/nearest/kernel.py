@@ -1,7 +1,11 @@
-"""The compiled nearest-neighbour kernel: each leaf of targets against a tree of sources.
+"""The kernel of the nearest search.
 
-A target first visits a leaf close to it, which makes its bound nearly final. Then the
-64 targets sweep the tree together. Vector tests only rule pairs out; `measure` alone decides.
+It takes one leaf of 64 targets at a time. Each target keeps a max-heap of its smallest distances, whose
+top is its *bound*. A target first visits its *home*, a leaf of sources close to it, which makes the bound
+nearly final. Then the 64 targets sweep the tree together, and skip each box that is beyond all their bounds.
+The prefilters and vector tests only rule pairs out; `measure` alone decides. A source within the largest
+radius is added to its ring at once. Any other is a *candidate*, and is added after the sweep if it is
+within the final bound, so that all ties for the last rank count.
 """
 
 from typing import Any, NamedTuple
@@ -9,11 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsdb.kernels.compiler import kernel
-from rsdb.kernels.marks import MOST_COUNTED, matching
-from rsdb.kernels.screen import GROUP, Screen, loose_limit, passing
-from rsdb.kernels.simd import WIDTH, bits, count_bits, larger, least, lesser, load, lowest_bit, zeros
-from rsdb.kernels.tally import Tally
-from rsdb.kernels.traversal import first_lanes
+from rsdb.kernels.prefilters import BATCH, MOST_COUNTED, Grid, loose_limit, within_limits, within_mismatches
+from rsdb.kernels.simd import WIDTH, bits, count_bits, larger, least, lesser, load, low_bits, lowest_bit, zeros
+from rsdb.kernels.tally import CompressedRows
 from rsdb.kernels.tree import LEAF, Tree
 
 _ROUNDING = 1 + 1e-11
@@ -22,62 +24,55 @@ _BISECTIONS = 6
 _CHEAPER_TO_MEASURE = 3  # So many pairs, one at a time, cost what a vector test of a whole leaf does.
 
 
-class Job(NamedTuple):
+class SweepSettings(NamedTuple):
+    """The numbers of a metric and a request."""
+
     caps: np.ndarray
     mismatch: float
     p: float
     spared: int
     slack: float
     radii: np.ndarray
-    starts: np.ndarray  # The sources' weights, as compressed rows in the tree's order.
-    columns: np.ndarray
-    counts: np.ndarray
-
-
-def compressed(weights: Tally | None, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    height = len(order)
-    if weights is None:
-        return np.arange(height + 1), np.zeros(height, np.int16), np.ones(height, np.int32)
-    weights = weights.take(order)
-    return weights.starts(height), weights.columns.astype(np.int16), weights.counts.astype(np.int32)
 
 
 @kernel
 def sweep(
     targets: Tree,
     sources: Tree,
-    screen: Screen,
-    marks: tuple[np.ndarray, np.ndarray],
-    job: Job,
+    weights: CompressedRows,
+    grid: Grid,
+    nominal: tuple[np.ndarray, np.ndarray],
+    settings: SweepSettings,
     first_leaf: int,
     heaps: np.ndarray,
     sums: np.ndarray,
-    noted: np.ndarray,
-    noted_distances: np.ndarray,
+    candidates: np.ndarray,
+    distances: np.ndarray,
 ) -> bool:
     """Fill each target's max-heap of its smallest distances, and its `sums[ring, target, column]`.
 
-    Pairs that may be among the nearest wait in `noted`. Returns False if that is too short.
+    Return False if there is not enough room in `candidates`.
     """
-    caps, mismatch, p, spared, slack, radii, starts, columns, counts = job
+    caps, mismatch, p, spared, slack, radii = settings
+    starts, columns, counts = weights
     xs, ys, leaves, branches, y_order = targets.points, sources.points, sources.leaves, sources.branches, sources.order
-    x_grid, y_grid, (x_marks, y_marks) = screen.targets, screen.sources, marks
+    x_grid, y_grid, (x_bytes, y_bytes) = grid.targets, grid.sources, nominal
     width, count, floor = len(caps), heaps.shape[1], radii[-1] if len(radii) else -1.0
     bounds, limits = np.empty(LEAF), np.zeros(LEAF)  # A limit is a bound in the units of the vector tests.
     grid_limits = np.zeros(LEAF, np.int32)
     allowed = np.zeros(LEAF, np.int64)  # The nominal mismatches that a bound has room for.
-    group, masks, gaps = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.empty(width)
+    batch, masks, gaps = np.empty(BATCH, np.int64), np.empty(BATCH, np.int64), np.empty(width)
     point = np.empty(width)
     visited, homes = np.zeros(len(ys), np.int64), np.empty(LEAF, np.int64)
     # The vector tests take a norm that is never above that of order p: they sum gaps or squares, or count gaps.
     squares, counting = 1 < p <= 2, p > 2
 
-    def aim(leaf: int, lane: int) -> None:
+    def load_point(leaf: int, lane: int) -> None:
         """Make one target the `point`."""
         for j in range(width):
             point[j] = xs[leaf, j, lane]
 
-    def grown(total: Any, gap: Any, j: int, limit: Any) -> Any:
+    def plus_gap(total: Any, gap: Any, j: int, limit: Any) -> Any:
         size = lesser(larger(gap, 0.0), caps[j])
         return total + size * size if squares else total + (size > limit) if counting else total + size
 
@@ -85,15 +80,15 @@ def sweep(
         return bits(total <= spared) if counting else bits(total <= limit)
 
     def near_box(leaf: int, lows: np.ndarray, highs: np.ndarray, box: int) -> int:
-        """The targets of a leaf that may have a near source in a box."""
-        total, limit, block, place = zeros(), load(limits, 0), box // WIDTH, box % WIDTH
+        """Return the targets of a leaf that may have a near source in a box."""
+        total, limit, block, position = zeros(), load(limits, 0), box // WIDTH, box % WIDTH
         for j in range(width):
-            x, low, high = load(xs, leaf * width + j), lows[block, j, place], highs[block, j, place]
-            total = grown(total, larger(low - x, x - high), j, limit)
-        return within(total, limit) & first_lanes(len(targets.order) - leaf * LEAF)
+            x, low, high = load(xs, leaf * width + j), lows[block, j, position], highs[block, j, position]
+            total = plus_gap(total, larger(low - x, x - high), j, limit)
+        return within(total, limit) & low_bits(len(targets.order) - leaf * LEAF)
 
     def gaps_to(lows: np.ndarray, highs: np.ndarray, block: int, is_to_centre: bool) -> Any:
-        """The point's summed gaps to each box of a block."""
+        """Return the point's summed gaps to each box of a block."""
         total = zeros()
         for j in range(width):
             below, above = load(lows, block * width + j) - point[j], point[j] - load(highs, block * width + j)
@@ -103,12 +98,12 @@ def sweep(
         return total
 
     def home() -> int:
-        """In the branches closest to the point, the leaf with the closest centre. A wide one holds any point."""
+        """Return the leaf with the closest centre, in the closest branches. Bounds would favour wide leaves."""
         best, shortest, to_branch = 0, np.inf, np.inf
         for block in range(len(branches.low)):
             total = gaps_to(branches.low, branches.high, block, False)
             to_branch = min(to_branch, least(total))
-            closest = bits(total <= to_branch) & first_lanes(len(leaves.low) - block * WIDTH)
+            closest = bits(total <= to_branch) & low_bits(len(leaves.low) - block * WIDTH)
             while closest:
                 branch, closest = block * WIDTH + lowest_bit(closest), closest & closest - 1
                 total = gaps_to(leaves.low, leaves.high, branch, True)
@@ -119,18 +114,18 @@ def sweep(
     def near_points(source_leaf: int, limit: float) -> int:
         total = zeros()
         for j in range(width):
-            total = grown(total, abs(load(ys, source_leaf * width + j) - point[j]), j, limit)
+            total = plus_gap(total, abs(load(ys, source_leaf * width + j) - point[j]), j, limit)
             if j % 8 == 7 and not within(total, limit):
                 break
         return within(total, limit)
 
     def first_bound(source_leaf: int) -> float:
-        """By bisection, a distance that takes in about `count` sources of a leaf, and no fewer."""
-        total, present = zeros(), first_lanes(len(y_order) - source_leaf * LEAF)
+        """Find by bisection a distance that takes in about `count` sources of a leaf, and no fewer."""
+        total, present = zeros(), low_bits(len(y_order) - source_leaf * LEAF)
         if not (p in (1, 2) and 0 < count < count_bits(present)):
             return np.inf
         for j in range(width):
-            total = grown(total, abs(load(ys, source_leaf * width + j) - point[j]), j, 0.0)
+            total = plus_gap(total, abs(load(ys, source_leaf * width + j) - point[j]), j, 0.0)
         low, high = least(total), -least(0.0 - total)
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
@@ -151,40 +146,40 @@ def sweep(
         bound = max(heaps[target, 0] * slack if count else -1.0, floor)
         bounds[lane] = bound
         limits[lane] = bound * bound * _ROUNDING + _UNDERFLOW if squares else bound * _ROUNDING
-        grid_limits[lane] = loose_limit(screen, bound)
-        if y_marks.shape[1]:
+        grid_limits[lane] = loose_limit(grid, bound)
+        if y_bytes.shape[1]:
             room = limits[lane] / (mismatch * mismatch if squares else mismatch)
             allowed[lane] = min((spared if room < 1 else np.inf) if counting else room, MOST_COUNTED)
 
     def push(target: int, distance: float) -> None:
-        """Replace the largest of a heap."""
-        place = 0
-        while 2 * place + 1 < count:
-            child = 2 * place + 1
+        """Replace the largest distance in a target's heap."""
+        position = 0
+        while 2 * position + 1 < count:
+            child = 2 * position + 1
             child += child + 1 < count and heaps[target, min(child + 1, count - 1)] > heaps[target, child]
             if heaps[target, child] <= distance:
                 break
-            heaps[target, place], place = heaps[target, child], child
-        heaps[target, place] = distance
+            heaps[target, position], position = heaps[target, child], child
+        heaps[target, position] = distance
 
-    def credit(ring: int, target: int, source: int) -> None:
+    def add_weights(ring: int, target: int, source: int) -> None:
         for entry in range(starts[source], starts[source + 1]):
             sums[ring, target, columns[entry]] += counts[entry]
 
     for first in range(0, len(heaps), LEAF):
-        leaf, lanes, notes = first_leaf + first // LEAF, min(LEAF, len(heaps) - first), 0
-        for lane in range(lanes):
-            aim(leaf, lane)
+        leaf, height, waiting = first_leaf + first // LEAF, min(LEAF, len(heaps) - first), 0
+        for lane in range(height):
+            load_point(leaf, lane)
             homes[lane] = home()
             visited[homes[lane]] |= 1 << lane
             start = first_bound(homes[lane])
-            for place in range(count):
-                heaps[first + lane, place] = min(heaps[first + lane, place], start)
+            for position in range(count):
+                heaps[first + lane, position] = min(heaps[first + lane, position], start)
             tighten(first + lane, lane)
-        step = -lanes  # Below 0, each target visits its home; from there on, steps are leaves.
+        step = -height  # Below 0, each target visits its home; from there on, steps are leaves.
         while step < len(ys):
             if step < 0:
-                source_leaf, chosen = homes[step + lanes], 1 << step + lanes
+                source_leaf, chosen = homes[step + height], 1 << step + height
             elif step % WIDTH == 0 and not near_box(leaf, branches.low, branches.high, step // WIDTH):
                 step += WIDTH
                 continue
@@ -194,28 +189,29 @@ def sweep(
             step += 1
             while chosen:
                 taken = 0
-                for i in range(GROUP):  # A short group repeats its first lane.
-                    group[i] = lowest_bit(chosen) if chosen else group[0]
+                for i in range(BATCH):  # A short batch repeats its first lane.
+                    batch[i] = lowest_bit(chosen) if chosen else batch[0]
                     taken += chosen != 0
                     chosen &= chosen - 1
                 if len(y_grid):
-                    passing(x_grid, leaf, group, y_grid, source_leaf, grid_limits, masks)
+                    within_limits(x_grid, leaf, batch, y_grid, source_leaf, grid_limits, masks)
                     if not masks[0] | masks[1] | masks[2] | masks[3]:
                         continue
                 for i in range(taken):
-                    lane = group[i]
+                    lane = batch[i]
                     target = first + lane
                     near = masks[i] if len(y_grid) else -1
-                    if y_marks.shape[1]:
-                        near = matching(x_marks, leaf, lane, y_marks, source_leaf, allowed[lane])
+                    if y_bytes.shape[1]:
+                        near = within_mismatches(x_bytes, leaf, lane, y_bytes, source_leaf, allowed[lane])
                     if not near:
                         continue
-                    aim(leaf, lane)
+                    load_point(leaf, lane)
                     if not len(y_grid) and count_bits(near) > _CHEAPER_TO_MEASURE:
                         near = near_points(source_leaf, limits[lane])
-                    near &= first_lanes(len(y_order) - source_leaf * LEAF)
+                    near &= low_bits(len(y_order) - source_leaf * LEAF)
                     while near:
-                        source, distance = source_leaf * LEAF + lowest_bit(near), measure(source_leaf, lowest_bit(near))
+                        source = source_leaf * LEAF + lowest_bit(near)
+                        distance = measure(source_leaf, lowest_bit(near))
                         near &= near - 1
                         if distance > bounds[lane]:
                             continue
@@ -223,29 +219,29 @@ def sweep(
                             ring = 0
                             for radius in radii:
                                 ring += radius < distance
-                            credit(ring, target, source)
+                            add_weights(ring, target, source)
                         elif len(sums):
-                            if notes == len(noted):
+                            if waiting == len(candidates):
                                 return False
-                            noted[notes], noted_distances[notes] = source * LEAF + lane, distance
-                            notes += 1
+                            candidates[waiting], distances[waiting] = source * LEAF + lane, distance
+                            waiting += 1
                         if count and distance < heaps[target, 0] and heaps[target, 0] * slack > floor:
                             for entry in range(starts[source], starts[source + 1]):
                                 for _ in range(min(counts[entry], count)):
                                     if distance < heaps[target, 0]:
                                         push(target, distance)
                             tighten(target, lane)
-        for note in range(notes):
-            if noted_distances[note] <= bounds[noted[note] % LEAF]:
-                credit(len(radii), first + noted[note] % LEAF, noted[note] // LEAF)
-        for lane in range(lanes):
+        for candidate in range(waiting):
+            if distances[candidate] <= bounds[candidates[candidate] % LEAF]:
+                add_weights(len(radii), first + candidates[candidate] % LEAF, candidates[candidate] // LEAF)
+        for lane in range(height):
             visited[homes[lane]] = 0
     return True
 
 
 @kernel
 def _from_largest(gaps: np.ndarray, largest: float, p: float, spared: int) -> float:
-    """The distance for the orders that start from the largest gap, as in `Metric.lengths`."""
+    """Return the distance for the orders that start from the largest gap, as in `Metric.lengths`."""
     for _ in range(spared):
         spare, largest = largest, 0.0
         for j in range(len(gaps)):  # Not `argmax`, whose cached code would import SciPy.

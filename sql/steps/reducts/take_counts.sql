@@ -1,1 +1,0 @@
-DELETE FROM $table WHERE granule IN (FROM $among) RETURNING granule, class, counts
