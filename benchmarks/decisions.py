@@ -5,6 +5,7 @@ Run it whole, or name its parts: `python benchmarks/decisions.py quality radius 
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
 import harness
@@ -17,6 +18,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 
 import rsdb
+from rsdb.relations import Attribute
 from rsdb.settings.radius import pick_radius
 
 THRESHOLDS = rsdb.Thresholds(0.8, 0.2)
@@ -79,8 +81,8 @@ def radius() -> None:
     for rows, width in ((1_000_000, 3), (100_000, 10)):
         points, table = _generated(Shape(width), rows)
         with harness.database(table) as db:
-            picking = harness.timed(lambda points=points: pick_radius(points, np.zeros(points.shape[1], bool), 2))
-            relation = rsdb.Neighborhood(pick_radius(points, np.zeros(width, bool), 2))
+            pick = partial(pick_radius, points, rsdb.Neighborhood(), [Attribute("x", "DOUBLE")] * width)
+            picking, relation = harness.timed(pick), rsdb.Neighborhood(pick())
             harness.within(f"{rows:,} x {width}", picking, _build_time(db, relation), 0.2)
 
 

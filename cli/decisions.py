@@ -14,13 +14,13 @@ from .options import ModelName, Output, Reading, RowsFile, drained, flag, items
 from .settings import ThresholdFlags, number
 
 MinNeighbors = Annotated[
-    int, flag(None, "N", "Judge a row with fewer labelled neighbours on its N nearest. 0 never widens.")
+    int | None, flag(None, "N", "Judge a row on at least N objects, in place of the model's number. 0 never widens.")
 ]
 
 
 @command("Decide")
 def predict(database: Location, model: ModelName, file: RowsFile, reading: Reading, output: Output) -> None:
-    """The regions that rows would be in, with the counts behind them. Nothing is stored.
+    """Show the regions that rows would be in, with the counts behind them. Nothing is stored.
 
     Example: rsdb predict loans.duckdb loans applicants.csv
     """
@@ -35,9 +35,9 @@ def decide(
     file: RowsFile,
     reading: Reading,
     output: Output,
-    min_neighbors: MinNeighbors = 10,
+    min_neighbors: MinNeighbors = None,
 ) -> None:
-    """A class for each row, or a deferral with its reason. Nothing is stored.
+    """Give each row a class, or a deferral with its reason. Nothing is stored.
 
     Example: rsdb decide loans.duckdb loans applicants.csv --output decisions.csv
     """
@@ -62,9 +62,9 @@ def explain(
     row: Annotated[
         str | None, typer.Option(metavar="FILE", callback=drained, help="A file of one row, or - for standard input.")
     ] = None,
-    min_neighbors: MinNeighbors = 10,
+    min_neighbors: MinNeighbors = None,
 ) -> None:
-    """Why an object or a row gets its decision. With --format or --output: all the neighbours, as data.
+    """Show why an object or a row gets its decision. With --format or --output, list all its neighbours.
 
     Example: rsdb explain loans.duckdb loans 17
     """
@@ -80,8 +80,8 @@ def explain(
 
 
 @command("Decide")
-def evaluate(database: Location, model: ModelName, output: Output, min_neighbors: MinNeighbors = 10) -> None:
-    """How often decide defers and errs, with each object left out in turn: by class, then over all.
+def evaluate(database: Location, model: ModelName, output: Output, min_neighbors: MinNeighbors = None) -> None:
+    """Show how often decide defers and errs when each object is left out, by class and over all.
 
     Example: rsdb evaluate loans.duckdb loans
     """
@@ -102,39 +102,49 @@ def tune(
     model: ModelName,
     output: Output,
     max_error: Annotated[str | None, flag(None, "SHARE", "Pick what defers least within this error.")] = None,
+    max_class_error: Annotated[str | None, flag(None, "SHARE", "Keep every class's error within this share.")] = None,
+    confidence: Annotated[
+        str | None, flag(None, "P", "The probability, such as 0.95, with which the bounds must hold for new rows.")
+    ] = None,
     apply: Annotated[bool, flag(None, None, "Configure the model with the pick.", "--apply")] = False,
-    min_neighbors: MinNeighbors = 10,
+    min_neighbors: MinNeighbors = None,
     radii: Annotated[list[str] | None, flag(None, "R,S", "The radii to try. By default, drawn from the data.")] = None,
     thresholds: Annotated[
         list[str] | None, flag(None, "A,B", 'An alpha and a beta to try; repeat it for more. "" tries none.')
     ] = None,
     sample: Annotated[int, flag(None, "N", "Try at most N objects, each against all the others.")] = 20_000,
 ) -> None:
-    """Error against deferral, for a range of radii and thresholds.
+    """Try many settings, and show the error, deferral and cost of each. A model with costs picks the cheapest.
 
     Example: rsdb tune loans.duckdb loans --max-error 0.1 --apply
     """
-    if apply and max_error is None:
-        raise typer.BadParameter("--apply needs --max-error, to pick a setting by.")
-    limit = None if max_error is None else number("max_error", max_error)
-    tried: dict[str, Any] = {
+    bounds = {"max_error": max_error, "max_class_error": max_class_error, "confidence": confidence}
+    options: dict[str, Any] = {
+        **{name: number(name, text) for name, text in bounds.items() if text is not None},
         "radii": radii and [number("radii", text) for text in items(radii) or ()],
         "thresholds": thresholds and [ThresholdFlags(thresholds=t).applied_to(Thresholds()) for t in thresholds if t],
     }
     with database.writing() if apply else database.reading(model) as db:
+        target = db.model(model)
+        if apply and max_error is None and max_class_error is None and not target.definition.has_costs:
+            raise typer.BadParameter("--apply needs --max-error, --max-class-error or costs, to pick a setting by.")
+        own_minimum = target.min_neighbors
         with output.writer(db) as writer:
-            settings = db.model(model).tune(limit, apply, min_neighbors=min_neighbors, sample=sample, **tried)
+            settings = target.tune(apply=apply, min_neighbors=min_neighbors, sample=sample, **options)
             writer.write(_for(output, settings))
-        picks = settings.filter("picked").project("deferral, error, current, radius, alpha, beta").fetchall()
-    for deferral, error, is_current, *values in picks:
-        named = zip(("radius", "alpha", "beta"), values, strict=True)
-        setting = ", ".join(f"{name} {value:g}" for name, value in named if value is not None)
+        picks = settings.filter("picked").to_arrow_table().to_pylist()
+    for pick in picks:
+        names = ("radius", "alpha", "beta", "min_neighbors")
+        setting = ", ".join(f"{name} {pick[name]:g}" for name in names if pick[name] is not None)
+        errs = "" if pick["error"] is None else f" and errs on {pick['error']:.1%}"
+        cost = "" if pick["cost"] is None else f", at a mean cost of {pick['cost']:.4g}"
+        is_current = pick["current"] and pick["min_neighbors"] == own_minimum
         state = "The model has it already." if is_current else "Applied." if apply else "Add --apply to use it."
-        tell(f"Picked {setting or 'the own thresholds'}: it defers {deferral:.1%} and errs on {error:.1%}. {state}")
+        tell(f"Picked {setting}: it defers {pick['deferral']:.1%}{errs}{cost}. {state}")
 
 
 def _for(output: Output, table: DuckDBPyRelation, *details: str) -> DuckDBPyRelation:
-    """Data as it is. A table to be read by eye has its shares rounded, and no details or empty costs."""
+    """Round the shares of a table that people will read, and drop its details and empty costs. Data stays whole."""
     if output != Output():
         return table
     if "cost" in table.columns and not table.filter("cost IS NOT NULL").limit(1).fetchall():

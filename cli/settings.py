@@ -25,14 +25,14 @@ def number_or_text(text: str) -> Any:
 
 
 def number(name: str, text: str) -> Any:
-    """A decimal, or a fraction such as 2/3."""
+    """Parse a decimal, or a fraction such as 2/3."""
     if isinstance(value := number_or_text(text), str):
         raise typer.BadParameter(f'"{text}" is not a number.', param_hint=_dashed(name))
     return value
 
 
 def mapping(name: str, entries: list[str] | None, split: Callable[..., Any] = str.partition) -> dict[str, list[str]]:
-    """A repeated flag of the form `NAME=A,B`."""
+    """Parse a repeated flag of the form `NAME=A,B`."""
     result = {}
     for entry in entries or ():
         key, equals, values = split(entry, "=")
@@ -51,7 +51,7 @@ def _given(flags: Any) -> dict[str, Any]:
 
 
 def _updated(current: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """An entry with no values is removed."""
+    """Apply the changes. An entry with no values is removed."""
     return {key: value for key, value in {**current, **changes}.items() if value}
 
 
@@ -90,7 +90,7 @@ class RelationFlags:
     )
 
     def applied_to(self, current: Relation) -> Relation:
-        """Another relation takes over the settings that both have."""
+        """Return the relation with the flags applied. A relation of another kind keeps the settings that both have."""
         given = _given(self)
         name = given.pop("relation", type(current).__name__.lower())
         known = _settings_of(name)
@@ -129,8 +129,8 @@ class ThresholdFlags:
     beta: Annotated[str | None, flag(_THRESHOLDS, "P", "NEG from this probability down. A new model has 0.")] = None
     thresholds: Annotated[str | None, flag(_THRESHOLDS, "A,B", "Alpha and beta in one flag.")] = None
     ties: Annotated[
-        Literal["decide", "defer", "accept"] | None,
-        flag(_THRESHOLDS, "RULE", "For a probability on a threshold: decide, defer or accept."),
+        Literal["decide", "defer", "accept", "reject"] | None,
+        flag(_THRESHOLDS, "RULE", "For a probability on a threshold: decide, defer, accept or reject."),
     ] = None
     variable_precision: Annotated[str | None, flag(_THRESHOLDS, "K", "Alpha 1 - K, beta K and ties accept.")] = None
     accept: Annotated[str | None, flag(_THRESHOLDS, "PP,PN", _COSTS.format("accepting"))] = None
@@ -162,7 +162,7 @@ class ThresholdFlags:
         return replace(current, ties=self.ties or current.ties)
 
     def per_class(self, current: Mapping[str, Thresholds], ties: str) -> dict[str, Thresholds] | None:
-        """The classes' own thresholds, or None if no flag changes them."""
+        """Return the classes' own thresholds, or None if no flag changes them."""
         changes: dict[str, Thresholds | None] = {}
         for cls, values in mapping("class_thresholds", self.class_thresholds, str.rpartition).items():  # As in >=2=...
             if len(values) not in (0, 2, 3):
@@ -170,6 +170,23 @@ class ThresholdFlags:
             bounds = [number("class_thresholds", text) for text in values[:2]]
             changes[cls] = Thresholds(bounds[0], bounds[1], values[2] if values[2:] else ties) if values else None
         return _updated(current, changes) if changes else None
+
+
+@dataclass(frozen=True)
+class DecisionFlags:
+    positive: Annotated[
+        str | None,
+        flag(_THRESHOLDS, "CLASS", "The one of two classes that the thresholds are for. A boolean has true."),
+    ] = None
+    min_neighbors: Annotated[
+        str | None, flag(_THRESHOLDS, "N", "The fewest labelled objects on which decide judges a row, or auto.")
+    ] = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        given = self.min_neighbors
+        min_neighbors = given if given is None or given == "auto" else number("min_neighbors", given)
+        return {"positive": self.positive, "min_neighbors": min_neighbors}
 
 
 @dataclass(frozen=True)

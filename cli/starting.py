@@ -10,7 +10,7 @@ import rsdb
 from .base import command, counted, tell
 from .location import Location
 from .options import Reading, RowsFile, drained, flag, items
-from .settings import MISSING_RULES, RelationFlags, ThresholdFlags, WindowFlags, mapping, number_or_text
+from .settings import MISSING_RULES, DecisionFlags, RelationFlags, ThresholdFlags, WindowFlags, mapping, number_or_text
 
 TableName = Annotated[str, typer.Argument(metavar="TABLE", help="The table's name.")]
 _COLUMNS, _STORAGE = "Columns", "Storage"
@@ -71,6 +71,7 @@ def create(
     model: ModelFlags,
     relation: RelationFlags,
     thresholds: ThresholdFlags,
+    decisions: DecisionFlags,
     window: WindowFlags,
     reading: Reading,
     source: Annotated[str | None, flag(None, "FILE", "Load the table from this file first.", "--from")] = None,
@@ -87,12 +88,16 @@ def create(
         raise typer.BadParameter("The flags for reading a file go with --from FILE.")
     overall = thresholds.applied_to(rsdb.Thresholds())
     drained(source)
-    options: dict[str, Any] = model.keywords | {
-        "relation": replace(relation, missing=rules or None).applied_to(rsdb.Neighborhood()),
-        "thresholds": overall,
-        "class_thresholds": thresholds.per_class({}, overall.ties),
-        "window": window.window,
-    }
+    options: dict[str, Any] = (
+        model.keywords
+        | decisions.keywords
+        | {
+            "relation": replace(relation, missing=rules or None).applied_to(rsdb.Neighborhood()),
+            "thresholds": overall,
+            "class_thresholds": thresholds.per_class({}, overall.ties),
+            "window": window.window,
+        }
+    )
     with database.writing() if source is None else database.creating() as db:
         with db.transaction():
             size = None if source is None else db.load(table, source, model.key, **reading.keywords)

@@ -1,26 +1,24 @@
 """The commands that tell an operator how the models are doing."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import pyarrow as pa
 import typer
 
-from rsdb.db.sql_text import literal
+from rsdb.db.sql_text import Sql, render
 from rsdb.resources import ROOT
+lazy from rsdb.report.status import Status
 
 from .base import command, tell
 from .location import Location
 from .options import AnyModel, ModelName, Output
-
-if TYPE_CHECKING:
-    from rsdb.report.status import Status
 
 Report = Literal["class-overview", "most-uncertain", "conflicting-neighbors"]
 
 
 @command("Maintain")
 def status(database: Location, output: Output, model: AnyModel = None) -> None:
-    """Whether a model is fresh, what it holds, and whether it says anything. Nothing is caught up.
+    """Show whether a model is fresh, what it holds, and what may be wrong with it. Nothing is refreshed.
 
     Example: rsdb status loans.duckdb
     """
@@ -49,10 +47,11 @@ def query(
     script = (ROOT / "sql" / "reports" / f"{report.replace('-', '_')}.sql").read_text(encoding="utf-8")
     with database.reading(model) as db:
         db.refresh(model)
-        output.write(db, db.sql(f"SET VARIABLE model = {literal(model)}; SET VARIABLE rows = {limit};\n{script}"))
+        output.write(db, db.sql(render(t"SET VARIABLE model = {model}; SET VARIABLE rows = {limit};\n{Sql(script)}")))
 
 
 def _as_row(status: Status) -> dict[str, Any]:
-    """Models differ in their classes, so these cannot be fields."""
+    """Return the status as one row. Models differ in their classes, so those become lists and not fields."""
     classes = [{"class": text, "members": members} for text, members in (status.classes or {}).items()]
-    return status.to_dict() | {"classes": classes}
+    thresholds = [{"class": text, "thresholds": own} for text, own in status.class_thresholds.items()]
+    return status.to_dict() | {"classes": classes, "class_thresholds": thresholds}

@@ -25,12 +25,22 @@ class Reference:
     """A model over rows that are dicts with the key `id`. Scale and bins are frozen on `first_rows`."""
 
     def __init__(
-        self, first_rows, attributes, relation, thresholds, window=None, decision="class", class_thresholds=None
+        self,
+        first_rows,
+        attributes,
+        relation,
+        thresholds,
+        window=None,
+        decision="class",
+        class_thresholds=None,
+        positive=None,
     ):
         self.relation, self.thresholds, self.window, self.decision = relation, thresholds, window, decision
         self.class_thresholds = class_thresholds or {}
         self.ordered = isinstance(relation, rsdb.Dominance)
         self.boolean = any(isinstance(row[decision], bool) for row in first_rows)
+        self.positive = positive or ("true" if self.boolean else None)
+        self.first_objects, self.ranges = self.objects(first_rows), {}
         fuzzy = relation.fuzzy if self.ordered else {}
         parts = {column for pair in fuzzy.values() for column in pair}
         self.attributes = [name for name in attributes if name not in parts] + list(fuzzy)
@@ -39,6 +49,8 @@ class Reference:
             seen = sorted(row[name] for row in first_rows if not is_missing(row[name]))
             if not any(isinstance(value, str | bool) for value in seen):
                 self.widths[name] = (seen[-1] - seen[0] if seen else 0) or 1
+                if seen and seen[0] < seen[-1]:
+                    self.ranges[name] = seen[0], seen[-1]
                 if bins := getattr(relation, "bins", None):
                     ends = (math.ceil(Fraction(step * len(seen), bins)) for step in range(1, bins))
                     self.cuts[name] = [seen[end - 1] for end in ends if seen]
@@ -89,8 +101,7 @@ class Reference:
             for name, classes, downward in targets:
                 own, other = (below, above) if downward else (above, below)
                 against = other if self.ordered and self.relation.upper == "opposite_cone" else own
-                thresholds = self.class_thresholds.get(name, self.thresholds)
-                region = self._region(thresholds, classes, own, against, is_missing(x[self.decision]))
+                region = self.region(name, classes, own, against, is_missing(x[self.decision]))
                 result[x["id"], name] = region, sum(cls in classes for cls in own), len(own)
         return result
 
@@ -121,6 +132,13 @@ class Reference:
             result.append((name, members, pos, bnd, neg, pos / (pos + bnd) if pos + bnd else None))
         return result
 
+    def region(self, name, classes, own, against, unlabelled):
+        """A class opposite the positive one is in POS where the rest would be in NEG, and the reverse."""
+        if name in self.class_thresholds or self.ordered or self.positive in (None, name):
+            return self._region(self.class_thresholds.get(name, self.thresholds), classes, own, against, unlabelled)
+        rest = self._region(self.thresholds, set(own) - classes, own, against, unlabelled)
+        return {"POS": "NEG", "BND": "BND", "NEG": "POS"}[rest]
+
     def _region(self, thresholds, classes, own, against, unlabelled):
         if not own and not self.ordered:
             return "BND"
@@ -128,17 +146,19 @@ class Reference:
         accepted = rejected = True
         if own:
             p = Fraction(sum(cls in classes for cls in own), len(own))
-            accepted = p > alpha if ties == "defer" else p >= alpha
+            accepted = p > alpha if ties in ("defer", "reject") else p >= alpha
         if against:
             p = Fraction(sum(cls in classes for cls in against), len(against))
-            rejected = {"decide": p <= beta, "defer": p < beta, "accept": p < beta or p == 0}[ties]
+            rejected = {"decide": p <= beta, "reject": p <= beta, "defer": p < beta, "accept": p < beta or p == 0}[ties]
         if self.ordered and unlabelled and accepted == rejected:
             return "BND"
         return "POS" if accepted else "NEG" if rejected else "BND"
 
     def _gap(self, a, b, name):
         if is_missing(a) or is_missing(b):
-            return 0 if self.relation.missing == "any" or is_missing(a) == is_missing(b) else math.inf
+            return (
+                0 if getattr(self.relation, "missing", "any") == "any" or is_missing(a) == is_missing(b) else math.inf
+            )
         if name in self.widths:
             return float(abs(a - b) / self.widths[name])
         return 0 if a == b else math.inf

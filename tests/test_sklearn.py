@@ -43,6 +43,37 @@ def test_the_classifier_decides_as_a_model_does(db, loans, form):
     assert fitted.set_params(deferred="refer").predict(new).tolist() == [each or "refer" for each in expected]
 
 
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ThreeWayClassifier(relation="near"),
+        ThreeWayClassifier(thresholds=0.8),
+        ThreeWayClassifier(thresholds=rsdb.Thresholds.from_costs((0, 20), (5, 5), (500, 0))),
+        ThreeWayClassifier(class_thresholds={"ugly": THRESHOLDS}),
+        ThreeWayClassifier(positive="ugly"),
+        ThreeWayClassifier(min_neighbors=-1),
+        ThreeWayClassifier(nominal=[1.5]),
+        ThreeWayClassifier(scale="log"),
+        ReductSelector(measure="size"),
+        ReductSelector(loss=2),
+        ReductSelector(include=["absent"]),
+        ReductSelector(max_attributes="few"),
+    ],
+)
+def test_bad_settings_are_a_value_error_at_fit(loans, estimator):
+    with pytest.raises(ValueError) as raised:
+        estimator.fit(*loans)
+    assert isinstance(raised.value, rsdb.Error)
+
+
+def test_the_classifier_rejects_at_beta(loans):
+    X, y = loans
+    fitted = ThreeWayClassifier(thresholds=rsdb.Thresholds(0.6, 0.05), positive="bad").fit(X, y)
+    risk = fitted.predict_proba(X)[:, 0]
+    assert fitted.decide(X).tolist() == ["bad" if p >= 0.6 else "good" if p <= 0.05 else None for p in risk]
+    assert fitted.model_.min_neighbors == 40
+
+
 def test_categories_and_named_columns_are_nominal(loans):
     X, y = loans
     X = X.assign(id=np.arange(400) % 3, branch=np.arange(400) % 2).astype({"branch": "category"})

@@ -1,4 +1,4 @@
-"""The first format. A new database runs the same step by itself, which spares it the import of Alembic.
+"""Creates the catalog of models.
 
 A later revision that changes a layout must also convert the tables `m<id>_<part>` of every model.
 """

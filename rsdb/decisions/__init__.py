@@ -1,1 +1,1 @@
-"""From regions to decisions: judging new rows, saying why, and measuring how often that is wrong."""
+"""Decides new rows, explains the decisions, and measures how often they are wrong."""

@@ -1,4 +1,4 @@
-"""What a row is judged on: its labelled neighbours, or the nearest labelled objects where those are too few."""
+"""Gathers what a row is judged on: its labelled neighbours, or the nearest labelled objects if those are too few."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rsdb.arguments import whole
+from rsdb.decisions import eligibility
+from rsdb.decisions.eligibility import Objections
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
 from rsdb.kernels.point_set import PointSet
 from rsdb.kernels.radius import search
 from rsdb.kernels.tally import Tally
-from rsdb.relations import Neighborhood
 from rsdb.relations.base import TIE_RULE
 from rsdb.settings.points import Space
 from rsdb.state import granules
@@ -20,14 +22,14 @@ from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 
-_FEW_ROWS = 16  # These mostly need only the granules that DuckDB's indexes find near them,
-_FIRST_REACH = 3  # within so many times the radius.
+_FEW_ROWS = 16  # So few rows are first tried on the granules that DuckDB's indexes find near them.
+_FIRST_REACH = 3  # "Near" means within so many times the radius.
 _CROWDED = 300  # With more granules in a neighbourhood, counting whole boxes beats measuring each pair.
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """Granules that have labelled members, and those members by class."""
+    """Granules that have labelled members, with the number of those in each class."""
 
     granules: Granules
     members: Tally
@@ -52,25 +54,74 @@ class Labelled:
 
 
 class Evidence(NamedTuple):
-    """For each of some rows: the objects that it is judged on, by class, in each cone."""
+    """The objects that each of some rows is judged on, counted by class in each cone."""
 
     cones: Sequence[Tally]
     widened: np.ndarray
-    stranded: np.ndarray
-    """Has too few neighbours, and a category that no labelled object has, so that nothing is like it."""
+    is_lacking: np.ndarray
+    """Whether one of the `Objections` holds, so that the row is deferred whatever its counts are."""
 
     @classmethod
     def plain(cls, cones: Sequence[Tally], height: int) -> Evidence:
+        """Return the evidence of the plain rough-set answer, which neither widens nor objects."""
         return cls(cones, *np.zeros((2, height), bool))
 
+    @classmethod
+    def unwidened(cls, cones: Sequence[Tally], objections: Objections) -> Evidence:
+        widened = np.zeros(len(objections.is_mostly_missing), bool)
+        return cls(cones, widened, objections.apply(widened))
 
-def nearness(space: Space) -> Metric:
-    """The distance by which a row is widened."""
-    return Metric(space.nominal, getattr(space.relation, "p", 2))
+    @classmethod
+    def widening(cls, own: Tally, nearest: Tally, min_neighbors: int, objections: Objections) -> Evidence:
+        """Replace `own` by `nearest` for each row that has too few neighbours and meets no objection."""
+        is_short = own.totals(len(objections.is_mostly_missing)) < min_neighbors
+        is_lacking = objections.apply(is_short)
+        widened = is_short & ~is_lacking
+        return cls([own.only(~widened) + nearest.only(widened)], widened, is_lacking)
+
+
+def chosen_min_neighbors(state: ModelState, given: int | None) -> int:
+    """Return the number that a call gave, or else the model's own."""
+    return whole(state.definition.min_neighbors if given is None else given, "min_neighbors", 0)
+
+
+def labelled_count(state: ModelState) -> int:
+    return sum(entry.members for entry in state.totals.classes)
+
+
+def objections_to(
+    state: ModelState, points: np.ndarray, labelled: Labelled, min_neighbors: int, left_out: int = 0
+) -> Objections:
+    """Check the points. `left_out` is 1 if each is a labelled object that does not count as its own evidence."""
+    definition = state.definition
+    is_mostly_missing = eligibility.is_mostly_missing(definition, points)
+    if not definition.widens:
+        return Objections(False, is_mostly_missing, *np.zeros((2, len(points), 0), bool))
+    return Objections(
+        labelled_count(state) - left_out < min_neighbors,
+        is_mostly_missing,
+        eligibility.is_unseen(definition, points, labelled.points, labelled.sizes, left_out),
+        eligibility.is_far(definition, points),
+    )
+
+
+def gather(state: ModelState, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled]:
+    """Return the evidence for new points, and labelled granules that include all those it comes from."""
+    space = state.definition.space
+    if min_neighbors == 0 or not state.definition.widens:
+        labelled = Labelled.among(state, granules.read_near(state, rows))
+        cones = neighbors(space, rows.points, labelled)
+        if min_neighbors == 0:
+            return Evidence.plain(cones, len(rows)), labelled
+        return Evidence.unwidened(cones, objections_to(state, rows.points, labelled, min_neighbors)), labelled
+    if space.indexed and len(rows) <= _FEW_ROWS and (nearby := _gather_nearby(state, rows, min_neighbors)):
+        return nearby
+    labelled = Labelled.among(state, granules.read_all(state))
+    return _widened_among(state, rows.points, labelled, min_neighbors), labelled
 
 
 def neighbors(space: Space, points: np.ndarray, labelled: Labelled) -> list[Tally]:
-    """The points' labelled neighbours in each cone."""
+    """Count each point's labelled neighbours by class, in each cone."""
     if space.relation.partitions:
         distinct, rows = granules.of_points(points)
         found = labelled.granules.find(distinct)[rows]
@@ -83,85 +134,63 @@ def neighbors(space: Space, points: np.ndarray, labelled: Labelled) -> list[Tall
     return [search(rule, xs, ys, labelled.members).sums for xs, ys in cones]
 
 
+def nearest(space: Space, points: np.ndarray, labelled: Labelled, count: int) -> Tally:
+    """Count each point's `count` nearest labelled objects by class, with any that tie for last."""
+    return survey(metric(space), points, labelled.points, _request(labelled, count)).rings[0]
+
+
+def metric(space: Space) -> Metric:
+    return space.relation.metric(space.attributes)
+
+
 def comparable(space: Space, targets: np.ndarray, sources: np.ndarray) -> Sequence[np.ndarray]:
+    """Return both sets of points with one coordinate for each attribute."""
     if space.width == len(space.attributes):
         return targets, sources
     return np.split(space.comparable(np.concatenate([targets, sources])), [len(targets)])
 
 
-def gather(state: ModelState, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled]:
-    """The evidence for new points, and at least the granules that it comes from."""
+def _gather_nearby(state: ModelState, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled] | None:
+    """Gather from the granules in a box around each row. Return None if one outside could change the answer."""
     space = state.definition.space
-    if min_neighbors == 0 or not space.relation.measures_distance:
-        labelled = Labelled.among(state, granules.read_near(state, rows))
-        return Evidence.plain(neighbors(space, rows.points, labelled), len(rows)), labelled
-    reach = _radius(space) * _FIRST_REACH
-    if space.indexed and len(rows) <= _FEW_ROWS and _bars_mismatches(space, reach):
-        labelled = Labelled.among(state, granules.read_near(state, rows, _FIRST_REACH))
-        found = _among(state, rows.points, labelled, min_neighbors)
-        inside = Request(0, labelled.members, radii=[reach / TIE_RULE])
-        within = survey(nearness(space), rows.points, labelled.points, inside).rings[0].totals(len(rows))
-        is_settled = (within >= min_neighbors) | (~found.widened & (found.cones[0].totals(len(rows)) >= min_neighbors))
-        if is_settled.all() and not found.stranded.any():  # Else the objects outside the boxes have a say.
-            return found, labelled
-    labelled = Labelled.among(state, granules.read_all(state))
-    return _among(state, rows.points, labelled, min_neighbors), labelled
+    assert space.reach is not None
+    reach = _FIRST_REACH * min(space.reach[~space.nominal], default=0.0)  # A ball of this radius fits in the box.
+    if not _excludes_mismatches(space, reach):
+        return None
+    labelled = Labelled.among(state, granules.read_near(state, rows, _FIRST_REACH))
+    found = _widened_among(state, rows.points, labelled, min_neighbors)
+    in_ball = Request(0, labelled.members, radii=[reach / TIE_RULE])
+    within = survey(metric(space), rows.points, labelled.points, in_ball).rings[0].totals(len(rows))
+    is_settled = ~found.is_lacking & (~found.widened | (within >= min_neighbors))
+    return (found, labelled) if is_settled.all() else None
 
 
-def _among(state: ModelState, points: np.ndarray, labelled: Labelled, min_neighbors: int) -> Evidence:
+def _widened_among(state: ModelState, points: np.ndarray, labelled: Labelled, min_neighbors: int) -> Evidence:
     space = state.definition.space
-    if _is_one_pass(state):
-        request = _nearest(labelled, min_neighbors)._replace(radii=[_radius(space)])
-        own, beyond = survey(nearness(space), points, labelled.points, request).rings
+    if radius := _radius_for_one_pass(state):
+        request = _request(labelled, min_neighbors)._replace(radii=[radius])
+        own, beyond = survey(metric(space), points, labelled.points, request).rings
         wide = own + beyond
     else:
         (own,) = neighbors(space, points, labelled)
         short = np.flatnonzero(own.totals(len(points)) < min_neighbors)
         wide = nearest(space, points[short], labelled, min_neighbors).spread(short)
-    return widen(own, wide, min_neighbors, unseen(space, points, labelled))
+    return Evidence.widening(own, wide, min_neighbors, objections_to(state, points, labelled, min_neighbors))
 
 
-def nearest(space: Space, points: np.ndarray, labelled: Labelled, count: int) -> Tally:
-    """The classes of each point's `count` nearest labelled objects, with any that tie for last."""
-    return survey(nearness(space), points, labelled.points, _nearest(labelled, count)).rings[0]
-
-
-def widen(own: Tally, wide: Tally, min_neighbors: int, is_unseen: np.ndarray) -> Evidence:
-    """Put `wide` in the place of `own` for the rows that have too few neighbours, and no unseen category."""
-    height, is_strange = len(is_unseen), is_unseen.any(axis=1)
-    short = own.totals(height) < min_neighbors
-    widened = short & ~is_strange & (wide.totals(height) > 0)
-    return Evidence([own.only(~widened) + wide.only(widened)], widened, short & is_strange)
-
-
-def unseen(space: Space, points: np.ndarray, labelled: Labelled, besides: int = 0) -> np.ndarray:
-    """[row, nominal attribute]: whether no labelled object has that category, `besides` so many."""
-    coordinates = np.flatnonzero(space.nominal)
-    result = np.zeros((len(points), len(coordinates)), bool)
-    for number, coordinate in enumerate(coordinates):
-        codes, held = points[:, coordinate], labelled.points[:, coordinate]
-        rows, present = np.flatnonzero(np.isfinite(codes)), np.isfinite(held)
-        holders = np.append(np.bincount(held[present].astype(int), labelled.sizes[present]), 0)
-        result[rows, number] = holders[np.clip(codes[rows].astype(int), -1, len(holders) - 1)] <= besides
-    return result
-
-
-def _nearest(labelled: Labelled, count: int) -> Request:
+def _request(labelled: Labelled, count: int) -> Request:
     return Request(min(count, int(labelled.sizes.sum())), labelled.members, TIE_RULE)
 
 
-def _radius(space: Space) -> float:
-    return getattr(space.relation, "radius", 0.0) * TIE_RULE
-
-
-def _bars_mismatches(space: Space, distance: float) -> bool:
-    """Whether no mismatch, which is a gap of 1, is within that distance."""
+def _excludes_mismatches(space: Space, distance: float) -> bool:
+    """Return whether every mismatch, which is a gap of 1, lies beyond the distance."""
     return distance < 1 or (space.relation.missing_matches_all and not space.nominal.any())
 
 
-def _is_one_pass(state: ModelState) -> bool:
-    """Whether the neighbours are just the objects within the radius by `nearness`, and few enough to measure."""
+def _radius_for_one_pass(state: ModelState) -> float | None:
+    """Return the radius if one search can find both the neighbours and the nearest objects, and is cheaper."""
     space, totals = state.definition.space, state.totals
-    if not isinstance(space.relation, Neighborhood) or totals.pairs * totals.granules > _CROWDED * totals.objects**2:
-        return False
-    return _radius(space) > 1e-150 and _bars_mismatches(space, _radius(space))  # Smaller squares underflow.
+    if not space.relation.is_ball or totals.pairs * totals.granules > _CROWDED * totals.objects**2:
+        return None
+    radius = (space.relation.tunable_radius or 0.0) * TIE_RULE
+    return radius if radius > 1e-150 and _excludes_mismatches(space, radius) else None  # Smaller squares underflow.

@@ -1,4 +1,4 @@
-"""Why one row got its answer: the objects that it was judged on, and their counts against the thresholds."""
+"""Explains one row's decision: the objects that it was judged on, and their counts against the thresholds."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +14,7 @@ from rsdb.decisions.evidence import Labelled
 from rsdb.errors import listed
 from rsdb.escaping import printable
 from rsdb.kernels.radius.in_numpy import related_pairs
+from rsdb.settings import scale
 from rsdb.settings.points import Space
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
@@ -21,13 +22,13 @@ from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions
 from rsdb.state.results import regions_table
 
-_SIDES = ("", "above", "below", "both")  # By the cones that an object is in, as bits.
+_SIDES = ("", "above", "below", "both")  # The index has one bit for each cone that an object is in.
 _SHOWN_NEIGHBORS, _SHOWN_ATTRIBUTES, _SHOWN_CLASSES = 12, 4, 12
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """A row of `decide` with what lies behind it. It prints as a short account."""
+    """Holds one row of `decide`, and the evidence behind it. It prints as a short account."""
 
     decision: str | None
     probability: float | None
@@ -36,6 +37,8 @@ class Explanation:
     widened: bool
     unseen: list[str]
     """The attributes whose category no labelled object has, where the row was deferred for that."""
+    cause: str | None
+    """Why the row has no evidence, if it has none."""
     counts: DuckDBPyRelation = field(compare=False)
     """`class, region, probability, support, size, alpha, beta`."""
     neighbors: DuckDBPyRelation = field(compare=False)
@@ -44,10 +47,8 @@ class Explanation:
     @property
     def headline(self) -> str:
         verdict = f"Decided: {self.decision}" if self.reason == "decided" else f"Deferred ({self.reason})"
-        if self.unseen:
-            return f"{verdict}: no labelled object has this row's {listed(self.unseen)}."
-        if self.size == 0:
-            return f"{verdict}: no labelled object is related to this row."
+        if self.cause:
+            return f"{verdict}: {self.cause}."
         noun = "nearest labelled object" if self.widened else "labelled neighbour"
         note = ", as its neighbourhood holds too few" if self.widened else ""
         return f"{verdict}, on its {self.size:,} {noun}{'s' * (self.size != 1)}{note}."
@@ -73,14 +74,19 @@ class Explanation:
         return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 
-def explain(state: ModelState, row: Granules, min_neighbors: int, is_labelled: bool) -> Explanation:
+def explain(state: ModelState, row: Granules, min_neighbors: int | None, is_labelled: bool) -> Explanation:
     definition, classes, session = state.definition, Classes.of(state), state.session
-    space, first = definition.space, np.zeros(1, np.int64)
+    space, min_neighbors = definition.space, evidence.chosen_min_neighbors(state, min_neighbors)
     found, labelled = evidence.gather(state, row, min_neighbors)
-    keys = pa.chunked_array([arrow.from_numpy(first)])
-    verdict = verdicts.judge(definition, classes.present, found, is_labelled).table(keys, classes.present)
-    _, decision, probability, size, reason, widened = verdict.to_pylist()[0].values()
+    verdict = verdicts.judge(definition, classes.present, found, is_labelled)
+    decision, _, _, size, reason, widened = (each.item() for each in verdict)
+    cause, unseen = None, list[str]()
+    if found.is_lacking[0] and evidence.labelled_count(state):
+        cause, unseen = _objection(state, row.points, labelled, min_neighbors)
+    elif reason == verdicts.NO_EVIDENCE:
+        cause = "no labelled object is related to this row"
 
+    keys = pa.chunked_array([arrow.from_numpy(np.zeros(1, np.int64))])
     regions = Regions(definition, classes.present, found.cones, 1)
     targets = np.arange(len(regions.targets))
     counts = regions_table(keys, np.array([is_labelled]), regions, 0 * targets, targets).drop_columns("id")
@@ -88,8 +94,6 @@ def explain(state: ModelState, row: Granules, min_neighbors: int, is_labelled: b
         values = np.array([getattr(own, end) for own in regions.thresholds], float)
         counts = counts.append_column(end, arrow.from_numpy(values))
 
-    nominal = [attribute.name for attribute in space.attributes if attribute.nominal]
-    strange = evidence.unseen(space, row.points, labelled)[0] & found.stranded[0]
     neighbors = session.arrow(
         "decisions/neighbors",
         objects=state.table("objects"),
@@ -99,19 +103,40 @@ def explain(state: ModelState, row: Granules, min_neighbors: int, is_labelled: b
         attributes=[attribute.name for attribute in space.attributes],
     )
     return Explanation(
-        decision,
-        probability,
-        size,
-        reason,
-        bool(widened),
-        [name for name, is_unseen in zip(nominal, strange, strict=True) if is_unseen],
-        session.as_relation(counts),
-        session.as_relation(neighbors),
+        decision=classes.present.get(decision),
+        probability=None if cause else verdict.probability.item(),
+        size=size,
+        reason=verdicts.REASONS[reason],
+        widened=widened,
+        unseen=unseen,
+        cause=cause,
+        counts=session.as_relation(counts),
+        neighbors=session.as_relation(neighbors),
     )
 
 
+def _objection(state: ModelState, point: np.ndarray, labelled: Labelled, min_neighbors: int) -> tuple[str, list[str]]:
+    """Return the first objection to the row in words, and the attributes in which its category is unseen."""
+    space, objections = state.definition.space, evidence.objections_to(state, point, labelled, min_neighbors)
+    if objections.has_few_objects:
+        count = evidence.labelled_count(state)
+        return (
+            f"the model has {count:,} labelled object{'s' * (count != 1)}, and min_neighbors is {min_neighbors:,}",
+            [],
+        )
+    if objections.is_mostly_missing[0]:
+        return f"this row lacks {scale.count_missing(space, point)[0]} of the {len(space.attributes)} attributes", []
+    unseen, far = (
+        [space.attributes[owner].name for owner in space.owner[mask[0]]]
+        for mask in (objections.is_unseen, objections.is_far)
+    )
+    if unseen:
+        return f"no labelled object has this row's {listed(unseen)}", unseen
+    return f"this row's {listed(far)} is far outside the range that the model was fitted to", []
+
+
 def _near(space: Space, point: np.ndarray, labelled: Labelled, nearest: int | None) -> pa.Table:
-    """The granules of the point's neighbours, or else of so many `nearest` objects."""
+    """Describe the granules of the point's neighbours, or of its `nearest` objects if that number is given."""
     target, sources = evidence.comparable(space, point, labelled.points)
     gaps, distances = _gaps(space, target, sources)
     sides = np.zeros(len(sources), np.int64)
@@ -138,8 +163,8 @@ def _near(space: Space, point: np.ndarray, labelled: Labelled, nearest: int | No
 
 
 def _gaps(space: Space, target: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[attribute, source] and the distances. Where numbers are only compared, any difference is a gap of 1."""
-    metric = evidence.nearness(space)
+    """Return the gaps as [attribute, source], and the distances. Without a distance, each difference counts 1."""
+    metric = evidence.metric(space)
     if not space.relation.measures_distance:
         metric = metric._replace(nominal=np.ones(len(space.attributes), bool))
     x, ys, caps = metric.transform(target, sources)

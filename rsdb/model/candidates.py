@@ -1,13 +1,14 @@
-"""Rows that a model is asked about, as points. Nothing of them is stored."""
+"""Reads the rows that a model is asked about, and turns them into points. Nothing is stored."""
 
-from typing import Any, NamedTuple, NoReturn
+import os
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
 
 from rsdb import io as reader
 from rsdb.db import arrow
-from rsdb.db.sql_text import Sql, joined, name
+from rsdb.db.sql_text import Sql, joined
 from rsdb.db.tables import Table
 from rsdb.errors import Error
 from rsdb.maintenance import encoding
@@ -16,17 +17,11 @@ from rsdb.state import granules
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 from rsdb.triggers import api_writes
-
-
-class Candidates(NamedTuple):
-    keys: pa.ChunkedArray
-    key_type: str
-    distinct: Granules
-    rows: np.ndarray  # The row of each key's point among the distinct ones.
+lazy from rsdb.decisions.answers import Candidates
 
 
 def read(state: ModelState, table: Table, rows: Any, options: reader.ReadOptions) -> Candidates:
-    """A number may be one that its column could not hold, such as 2.5 for an integer, unless it is a code."""
+    """Read and check the rows. A number need not fit its column (2.5 in an integer one), unless it is a code."""
     definition, session = state.definition, state.session
     key, required = definition.key, [column.name for column in definition.columns]
     wanted, texts = [key.name, *required], {column.name: () for column in definition.columns if column.nominal}
@@ -39,14 +34,14 @@ def read(state: ModelState, table: Table, rows: Any, options: reader.ReadOptions
         reader.conform(session, given.select(codes), table, required=codes)  # Raises, and names the value.
     loose -= set(codes)
     typed = joined(
-        f"{name(c.name)}::{'DOUBLE' if c.name in loose else c.type} AS {name(c.name)}" for c in definition.columns
+        t"{c.name:name}::{Sql('DOUBLE' if c.name in loose else c.type)} AS {c.name:name}" for c in definition.columns
     )
 
     def select(columns: Sql, some: pa.Table) -> pa.Table:
-        return session.arrow("decisions/read_rows", columns=columns, typed=typed, rows=some)
+        return session.arrow(t"SELECT {columns} FROM (SELECT {typed} FROM {some})")
 
     def refuse(row: int, attribute: Attribute) -> NoReturn:
-        shown = select(joined(f"{name(column)}::VARCHAR" for column in attribute.columns), given.slice(row, 1))
+        shown = select(joined(t"{column:name}::VARCHAR" for column in attribute.columns), given.slice(row, 1))
         raise encoding.flawed(
             attribute, [column[0].as_py() for column in shown.columns], f"row {row + 1:,} of the given rows"
         )
@@ -56,8 +51,18 @@ def read(state: ModelState, table: Table, rows: Any, options: reader.ReadOptions
     return Candidates(keys, key.type if has_key else "BIGINT", *granules.of_points(points))
 
 
-def find(state: ModelState, table: Table, key: Any) -> tuple[Granules, bool]:
-    """The point of the object with that key, and whether the object is labelled."""
+def one(state: ModelState, table: Table, key_or_row: Any, options: reader.ReadOptions) -> tuple[Granules, bool]:
+    """Return the point of one row or of the object with a key, and whether that is a labelled object."""
+    is_collection = hasattr(key_or_row, "__len__") and not isinstance(key_or_row, str | bytes)
+    if not (is_collection or isinstance(key_or_row, os.PathLike)):
+        return _find(state, table, key_or_row)
+    given = read(state, table, key_or_row, options)
+    if len(given.rows) != 1:
+        raise Error(f"explain takes one row, and was given {len(given.rows):,}. For many, use decide.")
+    return given.distinct, False
+
+
+def _find(state: ModelState, table: Table, key: Any) -> tuple[Granules, bool]:
     definition = state.definition
     try:
         keys = api_writes.key_table(state, table, [key])
@@ -66,8 +71,10 @@ def find(state: ModelState, table: Table, key: Any) -> tuple[Granules, bool]:
             f'{key!r} is no key of model "{definition.name}", whose {definition.key.name} is {definition.key.type}.\n'
             "Give an object's key, or one row; a file of one row goes as a Path (--row)."
         ) from None
-    parts = {"objects": state.table("objects"), "keys": keys, "key_type": definition.key_type}
-    for granule, is_labelled in state.session.rows("decisions/find_object", **parts):
+    for granule, is_labelled in state.session.rows(
+        t"SELECT granule, class > 0 FROM {state.table('objects')} "
+        t"WHERE granule IS NOT NULL AND id IN (SELECT id::{definition.key_type} FROM {keys})"
+    ):
         return granules.read_by_id(state, np.array([granule])), is_labelled
     where = " in its window" if definition.window else ""
     raise Error(f'Model "{definition.name}" has no object with {definition.key.name} {key}{where}. Check the key.')

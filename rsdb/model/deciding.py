@@ -1,72 +1,72 @@
-"""A model's calls that judge new rows, and how well it does so."""
+"""A model's calls that judge new rows, and that measure how well it does so."""
 
-import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 
-import numpy as np
 from duckdb import DuckDBPyRelation
 
-from rsdb.arguments import exact, whole
 from rsdb.errors import Error
-from rsdb.io import ReadOptions
+from rsdb.io import ReadingOptions, ReadOptions
 from rsdb.model import candidates
 from rsdb.model.upkeep import Upkeep
 from rsdb.settings.thresholds import Thresholds
-from rsdb.state.classes import Classes
-from rsdb.state.model_state import ModelState
-from rsdb.state.regions import Regions, every
-from rsdb.state.results import regions_table
-
-if TYPE_CHECKING:
-    from rsdb.decisions.evidence import Evidence
-    from rsdb.decisions.explanation import Explanation
+lazy from rsdb.decisions import answers, evaluation, explanation, picking, tuning
 
 
 class Deciding(Upkeep):
-    def predict(self, rows: Any, **reading: Any) -> DuckDBPyRelation:
-        """The columns of `regions` for rows, as if they were unlabelled objects. Nothing is stored."""
-        state, given, found = self._evidence(rows, 0, **reading)
-        height, cones = len(given.rows), [cone.take(given.rows) for cone in found.cones]
-        regions = Regions(state.definition, Classes.of(state).present, cones, height)
-        cells = every(np.arange(height), np.arange(len(regions.targets)))
-        table = regions_table(given.keys, np.zeros(height, bool), regions, *cells)
-        return self._session.as_relation(table).project(f"* REPLACE (id::{given.key_type} AS id)")
+    def predict(self, rows: Any, **reading: Unpack[ReadingOptions]) -> DuckDBPyRelation:
+        """Return the regions that rows would be in as unlabelled objects, in the columns of `regions`.
 
-    def decide(self, rows: Any, min_neighbors: int = 10, **reading: Any) -> DuckDBPyRelation:
-        """`id, decision, probability, size, reason, widened` for each row. A NULL decision is a deferral.
-
-        Under `Neighborhood` and `Tolerance`, a row with fewer than `min_neighbors` labelled neighbours is
-        judged on so many nearest ones instead, unless it has a category that no labelled object has.
+        Args:
+            rows: Rows in any form that `insert` takes. They are not stored.
+            **reading: How to read a file.
         """
-        from rsdb.decisions import verdicts
-
-        state, given, found = self._evidence(rows, min_neighbors, **reading)
-        classes = Classes.of(state).present
-        table = verdicts.judge(state.definition, classes, found).take(given.rows).table(given.keys, classes)
-        return self._session.as_relation(table).project(
-            f"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)"
-        )
-
-    def explain(self, key_or_row: Any, min_neighbors: int = 10, **reading: Any) -> Explanation:
-        """What `decide` says of one row, or of the object with that key, and the neighbours and counts behind it."""
-        from rsdb.decisions import explanation
-
-        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
         with self._snapshot() as state:
-            if not _is_rows(key_or_row):
-                point, is_labelled = candidates.find(state, self._table(state), key_or_row)
-                return explanation.explain(state, point, min_neighbors, is_labelled)
-            given = candidates.read(state, self._table(state), key_or_row, ReadOptions(**reading))
-            if len(given.rows) != 1:
-                raise Error(f"explain takes one row, and was given {len(given.rows):,}. For many, use decide.")
-            return explanation.explain(state, given.distinct, min_neighbors, is_labelled=False)
+            return answers.predict(state, candidates.read(state, self._table(state), rows, ReadOptions(**reading)))
 
-    def evaluate(self, min_neighbors: int = 10) -> DuckDBPyRelation:
-        """How `decide` fares on each labelled object when that is left out: a row for each class, then one for all."""
-        from rsdb.decisions import evaluation
+    def decide(
+        self, rows: Any, min_neighbors: int | None = None, *, details: bool = False, **reading: Unpack[ReadingOptions]
+    ) -> DuckDBPyRelation:
+        """Return `id, decision, probability, size, reason, widened` for each row. A NULL decision is a deferral.
 
-        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
+        Args:
+            rows: Rows in any form that `insert` takes. They are not stored.
+            min_neighbors: Overrides the model's setting. A row with fewer labelled neighbours is judged on so many
+                nearest objects, if the relation measures distance. 0 gives the plain rough-set answer.
+            details: Add the columns `likeliest`, the most probable class, and `supports`, a map from each class to
+                its number of objects among those that the row was judged on.
+            **reading: How to read a file.
+
+        >>> db = rsdb.connect()
+        >>> _ = db.load("t", {"x": list(range(100)), "high": [x >= 50 for x in range(100)]})
+        >>> model = db.create_model("t", "high", attributes=["x"], thresholds=rsdb.Thresholds(0.9, 0.1))
+        >>> model.decide({"x": [5, 50, 5_000]}).project("decision, reason").fetchall()
+        [('false', 'decided'), (None, 'conflict'), (None, 'no_evidence')]
+        """
+        with self._snapshot() as state:
+            given = candidates.read(state, self._table(state), rows, ReadOptions(**reading))
+            return answers.decide(state, given, min_neighbors, details)
+
+    def explain(
+        self, key_or_row: Any, min_neighbors: int | None = None, **reading: Unpack[ReadingOptions]
+    ) -> explanation.Explanation:
+        """Return what `decide` says of one row, with the neighbours and counts behind it.
+
+        Args:
+            key_or_row: An object's key, or one row. Text is a key, so a file must be given as a `Path`.
+            min_neighbors: Overrides the model's setting, as for `decide`.
+            **reading: How to read a file.
+        """
+        with self._snapshot() as state:
+            point, is_labelled = candidates.one(state, self._table(state), key_or_row, ReadOptions(**reading))
+            return explanation.explain(state, point, min_neighbors, is_labelled)
+
+    def evaluate(self, min_neighbors: int | None = None) -> DuckDBPyRelation:
+        """Decide each labelled object from all the others, and return the outcomes for each class and for all.
+
+        Args:
+            min_neighbors: Overrides the model's setting, as for `decide`.
+        """
         with self._snapshot() as state:
             return self._session.as_relation(evaluation.evaluate(state, min_neighbors))
 
@@ -75,45 +75,42 @@ class Deciding(Upkeep):
         max_error: float | None = None,
         apply: bool = False,
         *,
-        min_neighbors: int = 10,
+        max_class_error: float | None = None,
+        confidence: float | None = None,
+        min_neighbors: int | None = None,
         radii: Iterable[float] | None = None,
         thresholds: Iterable[Thresholds] | None = None,
         sample: int | None = 20_000,
     ) -> DuckDBPyRelation:
-        """Leave-one-out error against deferral, with a row for each radius and thresholds.
+        """Evaluate many settings, and return a row for each with its error, deferral and cost.
 
-        With `max_error`, the row that defers least within it is `picked`, and `apply` configures the model so.
-        At most `sample` objects are tried, each against all the others.
+        Thresholds that came from costs are never replaced, and the cheapest setting is `picked`. Without costs, the
+        pick is the setting that defers least within the bounds.
+
+        Args:
+            max_error: The greatest share of wrong decisions.
+            apply: Configure the model with the pick.
+            max_class_error: The greatest share of wrong decisions among the members of any one class.
+            confidence: The probability, such as 0.95, with which the bounds must hold for new rows.
+            min_neighbors: The one value to try. The default is the model's own, and with costs several more.
+            radii: The radii to try. By default they are drawn from the data.
+            thresholds: The thresholds to try. The default is ten with `beta = 1 - alpha`, and with costs none.
+            sample: The number of objects to try, each against all the others. None tries all.
+
+        >>> db = rsdb.connect()
+        >>> _ = db.load("loans", rsdb.datasets.loans(500))
+        >>> model = db.create_model("loans", "defaulted")
+        >>> model.tune(max_error=0.1, apply=True).filter("picked").project("error <= 0.1").fetchall()
+        [(True,)]
         """
-        from rsdb.decisions import tuning
-
-        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
-        sample = None if sample is None else whole(sample, "sample", 1)
-        limit = None if max_error is None else exact(max_error, "max_error")
-        if limit is not None and not 0 <= limit <= 1:
-            raise Error(f"max_error is {max_error}, which is no share. Choose one from 0 to 1, such as 0.05.")
-        if apply and limit is None:
-            raise Error("There is no setting to apply, because none was picked. Give max_error (--max-error) too.")
+        bounds = picking.Bounds.of(max_error, max_class_error, confidence)
         with self._snapshot() as state:
+            picks = bool(bounds) or state.definition.has_costs
+            if apply and not picks:
+                raise Error("There is no setting to apply, because none was picked. Give max_error (--max-error) too.")
             tried = tuning.tune(state, min_neighbors, sample, radii, thresholds)
-        picked = None if limit is None else tried.pick(limit)
+        picked = picking.pick(tried.settings, state.definition, bounds) if picks else None
         if picked and apply:
-            self.configure(picked.definition.relation, picked.definition.thresholds, picked.definition.class_thresholds)
+            self._reconfigure(picked.definition.relation, picked.policy(state.definition), repick=False)
         table = self._session.as_relation(tried.table(picked))
         return table.project("* REPLACE (current::BOOLEAN AS current, picked::BOOLEAN AS picked)")
-
-    def _evidence(
-        self, rows: Any, min_neighbors: int, **reading: Any
-    ) -> tuple[ModelState, candidates.Candidates, Evidence]:
-        from rsdb.decisions import evidence
-
-        min_neighbors = whole(min_neighbors, "min_neighbors", 0)
-        with self._snapshot() as state:
-            given = candidates.read(state, self._table(state), rows, ReadOptions(**reading))
-            return state, given, evidence.gather(state, given.distinct, min_neighbors)[0]
-
-
-def _is_rows(given: Any) -> bool:
-    """Text is a key here, so a file must be given as a `Path`."""
-    is_collection = hasattr(given, "__len__") and not isinstance(given, str | bytes)
-    return is_collection or isinstance(given, os.PathLike)

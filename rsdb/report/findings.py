@@ -1,21 +1,89 @@
-"""What in a model's figures deserves a look, and what to do about it."""
+"""Says what in a model deserves a look, and what to do about it."""
 
 from collections.abc import Iterator
 
+from rsdb.decisions.evidence import labelled_count
+from rsdb.decisions.recall import missed_classes
 from rsdb.errors import listed
 from rsdb.report.status import Status
 from rsdb.settings.definition import Definition
+from rsdb.settings.policy import default_min_neighbors
+from rsdb.state.model_state import ModelState
 
 _MOSTLY = 0.5
+_COLLAPSE = 10  # A window has collapsed if it held so many times as many objects before.
 
 
-def findings(status: Status, definition: Definition) -> Iterator[str]:
+def findings(state: ModelState, status: Status) -> Iterator[str]:
+    definition = state.definition
     if not status.objects:
         yield "The model has no objects yet."
         return
+    yield from _on_window(state)
     yield from _on_neighborhoods(status, definition)
     yield from _on_classes(status, definition)
+    yield from _on_positive_class(status, definition)
+    yield from _on_decisions(state)
     yield from _on_columns(status, definition)
+
+
+def _on_window(state: ModelState) -> Iterator[str]:
+    definition, totals = state.definition, state.totals
+    window, order = definition.window, definition.order
+    if not (window and window.duration and order) or totals.rows - totals.objects < _COLLAPSE * totals.objects:
+        return
+    duration = t"{window.duration}::INTERVAL" if isinstance(window.duration, str) else window.duration
+    ((earlier, key),) = state.session.rows("status/earlier_window", objects=state.table("objects"), duration=duration)
+    if earlier >= _COLLAPSE * totals.objects:
+        yield (
+            f"The window has collapsed from {earlier:,} objects to {totals.objects:,}, because the latest "
+            f'"{order.name}" is far ahead of the other rows. If it is a mistake, correct or delete the row with '
+            f"{definition.key.name} {key}, and the others come back."
+        )
+
+
+def _on_positive_class(status: Status, definition: Definition) -> Iterator[str]:
+    classes, thresholds = list(status.classes or ()), definition.thresholds
+    sharing = [text for text in classes if not definition.own_thresholds(text)]
+    if definition.lacks_positive_class:
+        if len(classes) == 2 and sharing and (thresholds.costs or definition.decision.type == "BOOLEAN"):
+            yield (
+                f"The thresholds are lopsided, but no class is positive, so decide ignores beta and accepts "
+                f"{listed(sharing)} at {float(thresholds.alpha):.4g}. Say which class the thresholds are for, with "
+                "`rsdb configure --positive CLASS` (positive=)."
+            )
+    elif status.positive is not None and thresholds.is_lopsided:
+        others = [text for text in sharing if definition.canonical(text) != definition.canonical(status.positive)]
+        if len(others) > 1:
+            yield (
+                f'The positive class is "{status.positive}", so {listed(others)} all get the thresholds of its '
+                "opposite. Check positive= (--positive), or give each class its own class_thresholds."
+            )
+
+
+def _on_decisions(state: ModelState) -> Iterator[str]:
+    definition, labelled = state.definition, labelled_count(state)
+    min_neighbors = definition.min_neighbors or 0
+    if definition.widens and 0 < labelled < min_neighbors:
+        yield (
+            f"min_neighbors is {min_neighbors:,}, but the model has only {labelled:,} labelled, so decide defers every "
+            "row. Label more objects, or lower min_neighbors (--min-neighbors)."
+        )
+        return
+    needed = default_min_neighbors(definition, labelled)
+    if definition.widens and definition.min_neighbors_was_picked and needed >= 2 * min_neighbors:
+        yield (
+            f"decide judges a row on as few as {min_neighbors:,} objects, and the thresholds call for {needed:,}. "
+            'Raise it with `rsdb configure --min-neighbors auto` (min_neighbors="auto").'
+        )
+    for missed in missed_classes(state):
+        sampled = "sampled " if missed.tried < missed.members else ""
+        yield (
+            f'The model catches {missed.right:,} of {missed.tried:,} {sampled}members of class "{missed.name}" when '
+            f"each is left out: it defers {missed.deferred:,}, and gives another class to "
+            f"{missed.tried - missed.right - missed.deferred:,}. The dependency does not show this. Try other "
+            "attributes, or thresholds from what mistakes cost (--accept, --defer, --reject)."
+        )
 
 
 def _on_neighborhoods(status: Status, definition: Definition) -> Iterator[str]:

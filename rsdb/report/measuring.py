@@ -1,38 +1,39 @@
-"""Taking a model's status from its table and its counts."""
+"""Measures a model's status from its table and its counts."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import fields
 from fractions import Fraction
+from string.templatelib import Template
 from typing import Any
 
 from rsdb.db import tables
-from rsdb.db.sql_text import Sql, joined, literal, name
+from rsdb.db.sql_text import Sql, joined, render
 from rsdb.errors import UnfitError
 from rsdb.relations import Attribute
 from rsdb.report.findings import findings
 from rsdb.report.status import ColumnStatus, Status
 from rsdb.settings import types, values
 from rsdb.settings.definition import Definition
-from rsdb.state import catalog, views
+from rsdb.state import catalog, naming, views
 from rsdb.state.model_state import ModelState
 from rsdb.triggers.freshness import FreshnessCheck
 
-_SAMPLE = 10_000  # Rows, by which text is judged to look numeric.
+_SAMPLE = 10_000  # So many rows decide whether text looks numeric.
 _FEWEST_NUMBERS = 10  # Fewer distinct ones are more likely codes than measurements.
 
 
-def survey(state: ModelState) -> Status:
-    definition, glance, problem = state.definition, FreshnessCheck(state), None
+def measure_status(state: ModelState) -> Status:
+    definition, check, problem = state.definition, FreshnessCheck(state), None
     try:
-        fresh = glance.is_fresh
+        fresh = check.is_fresh
         if not fresh:
-            glance.validate()
-        present = {column.name: column.type for column in glance.table.columns}
+            check.validate()
+        present = {column.name: column.type for column in check.table.columns}
     except UnfitError as error:
         fresh, problem, present = False, str(error), definition.watched
     parts = list(catalog.layouts(state.session))
-    counts = joined(f"(SELECT count(*) FROM {state.table(part)})" for part in parts)
+    counts = joined(t"(SELECT count(*) FROM {state.table(part)})" for part in parts)
     files = [state.session.path, f"{state.session.path}.wal"] if state.session.path else []
     status = Status(
         model=definition.name,
@@ -42,22 +43,28 @@ def survey(state: ModelState) -> Status:
         version=state.version,
         relation=_as_written(definition.relation, always="radius"),
         thresholds=_as_written(definition.thresholds, always="alpha beta"),
+        positive=None if definition.relation.targets.is_ordered else definition.positive,
+        class_thresholds={
+            target: _as_written(definition.thresholds_of(target), always="alpha beta")
+            for target in naming.targets(state)
+        },
+        min_neighbors=definition.min_neighbors,
         window=_as_written(definition.window) if definition.window else None,
         columns=_roles(definition, present),
-        stored_rows=dict(zip(parts, state.session.rows("status/values", values=counts)[0], strict=True)),
+        stored_rows=dict(zip(parts, state.session.rows(t"SELECT {counts}")[0], strict=True)),
         file_bytes=sum(os.path.getsize(file) for file in files if os.path.exists(file)) if files else None,
     )
     if fresh:
         _measure_objects(state, status)
         _measure_columns(state, status)
-        status.findings = list(findings(status, definition))
+        status.findings = list(findings(state, status))
     else:
         status.findings = [problem or views.stale_message(definition.name)]
     return status
 
 
 def _as_written(settings: Any, always: str = "") -> str:
-    """As a user would write it, leaving out what is at its default."""
+    """Spell settings as a user would write them, leaving out those at their default."""
     given = {field.name: (getattr(settings, field.name), field.default) for field in fields(settings) if field.repr}
     shown = [
         f"{setting}={value!r}"
@@ -68,7 +75,7 @@ def _as_written(settings: Any, always: str = "") -> str:
 
 
 def _roles(definition: Definition, present: dict[str, str]) -> list[ColumnStatus]:
-    roles = definition.ignored | ({definition.order.name: "order"} if definition.order else {})
+    roles = dict(definition.ignored) | ({definition.order.name: "order"} if definition.order else {})
     roles |= {definition.key.name: "key", definition.decision.name: "decision"}
     roles |= {column.name: "nominal" if column.nominal else "numeric" for column in definition.columns}
     roles = {column.lower(): role for column, role in roles.items()}
@@ -90,15 +97,15 @@ def _measure_columns(state: ModelState, status: Status) -> None:
     is_scaled = definition.relation.measures_distance and definition.scale == "minmax"
     reads = [values.text(c) if c.nominal else values.exact(c) for c in definition.columns]
     # Hashes tell a constant column sooner than text does, and whatever its collation.
-    compared = [f"hash(encode({r}))" if c.nominal else r for c, r in zip(definition.columns, reads, strict=True)]
-    present = _each(state, (f"count({read})" for read in reads))
-    ends = _each(state, (f"{end}({value})::VARCHAR" for value in compared for end in ("min", "max")))
+    compared = [t"hash(encode({r}))" if c.nominal else r for c, r in zip(definition.columns, reads, strict=True)]
+    present = _each(state, (t"count({read})" for read in reads))
+    ends = _each(state, (t"{Sql(end)}({value})::VARCHAR" for value in compared for end in ("min", "max")))
     outgrown, gappy = [], []
     for column, read, count, low, high in zip(definition.columns, reads, present, ends[::2], ends[1::2], strict=True):
         shown = by_name[column.name.lower()]
         shown.missing = state.totals.rows - count
         shown.is_constant = count > 0 and not shown.missing and low == high
-        gappy += [f"({read} IS NULL)::INTEGER"] if shown.missing else []
+        gappy += [t"({read} IS NULL)::INTEGER"] if shown.missing else []
         if is_scaled and column.low is not None and column.high is not None:
             shown.scale = _shown(state, column, column.low), _shown(state, column, column.high)
             if count and (Fraction(low) < Fraction(column.low) or Fraction(high) > Fraction(column.high)):
@@ -106,7 +113,7 @@ def _measure_columns(state: ModelState, status: Status) -> None:
     for column, count in zip(outgrown, _each(state, map(_count_outside, outgrown)), strict=True):
         by_name[column.name.lower()].outside = count
     half = len(definition.columns) // 2
-    tally = [f"count(*) FILTER (list_sum([{joined(gappy)}]) > {half})"] if len(gappy) > half else []
+    tally = [t"count(*) FILTER (list_sum([{joined(gappy)}]) > {half})"] if len(gappy) > half else []
     status.mostly_missing = sum(_each(state, tally))
     _mark_numeric_text(state, status)
 
@@ -114,27 +121,28 @@ def _measure_columns(state: ModelState, status: Status) -> None:
 def _mark_numeric_text(state: ModelState, status: Status) -> None:
     texts = [c for c in status.columns if c.type == "VARCHAR" and c.role in ("nominal", "identifier")]
     if texts:
-        columns = joined(name(column.name) for column in texts)
+        columns = joined(t"{column.name:name}" for column in texts)
         parts = {"source": state.source, "columns": columns, "sample": _SAMPLE, "fewest": _FEWEST_NUMBERS}
         for (number,) in state.session.rows("status/numeric_text", **parts):
             texts[number - 1].looks_numeric = True
 
 
-def _each(state: ModelState, aggregates: Iterable[str]) -> list[Any]:
-    return tables.aggregate(state.session, state.source, aggregates)[1:]
+def _each(state: ModelState, aggregates: Iterable[Template]) -> list[Any]:
+    return tables.aggregate(state.session, state.source, map(render, aggregates))[1:]
 
 
-def _count_outside(column: Attribute) -> Sql:
-    low, high = (literal(float(Fraction(end or 0) - values.origin(column))) for end in (column.low, column.high))
-    return Sql(f"count(*) FILTER ({values.double(column)} NOT BETWEEN {low} AND {high})")
+def _count_outside(column: Attribute) -> Template:
+    low, high = (float(Fraction(end or 0) - values.origin(column)) for end in (column.low, column.high))
+    return t"count(*) FILTER ({values.double(column)} NOT BETWEEN {low} AND {high})"
 
 
 def _shown(state: ModelState, column: Attribute, end: str) -> str:
-    """An end of the scale, which for dates and times is kept in microseconds."""
+    """Spell an end of the scale for people. The ends of dates and times are stored in microseconds."""
     number = Fraction(end)
     if not types.is_temporal(column.type):
         return str(number) if number.denominator == 1 else repr(float(number))
-    moment = f"to_microseconds({int(number)})" if column.type == "INTERVAL" else f"make_timestamp({int(number)})"
+    moment = t"to_microseconds({int(number)})" if column.type == "INTERVAL" else t"make_timestamp({int(number)})"
     kind = "TIME" if column.type.startswith("TIME") and "STAMP" not in column.type else column.type
-    cast = f"::{kind}" if kind in ("DATE", "TIME") else ""
-    return state.session.rows("status/values", values=Sql(f"{moment}{cast}::VARCHAR"))[0][0]
+    if kind in ("DATE", "TIME"):
+        moment = t"{moment}::{Sql(kind)}"
+    return state.session.rows(t"SELECT {moment}::VARCHAR")[0][0]

@@ -12,7 +12,7 @@ class ColumnStatus:
     name: str
     type: str
     role: str
-    """key, decision, order, numeric or nominal; or identifier, excluded or added later, which are not read."""
+    """The model reads a key, decision, order, numeric or nominal column. It ignores one with any other role."""
     scale: tuple[str, str] | None = None
     """The frozen ends, where distances use them."""
     outside: int = 0
@@ -23,7 +23,7 @@ class ColumnStatus:
 
 @dataclass
 class Status:
-    """`print` it, or take `to_dict()`. While a model is stale, the figures on its objects are left out as None."""
+    """Describes a model. Print it, or take `to_dict()`. The figures on the objects of a stale model are None."""
 
     model: str
     table: str
@@ -33,12 +33,16 @@ class Status:
     version: int
     relation: str
     thresholds: str
+    positive: str | None
+    class_thresholds: dict[str, str]
+    """The thresholds that each class or union really uses."""
+    min_neighbors: int | None
     window: str | None
     columns: list[ColumnStatus]
     stored_rows: dict[str, int]
-    """Of each table that rsdb keeps for the model."""
+    """The number of rows in each table that rsdb keeps for the model."""
     file_bytes: int | None
-    """Of the whole database, with its log. None in memory."""
+    """The size of the whole database with its log, or None if it is in memory."""
     rows: int | None = None
     objects: int | None = None
     unlabelled: int | None = None
@@ -48,9 +52,9 @@ class Status:
     alone: float | None = None
     """The share of objects whose neighbourhood holds no other."""
     median_size: int | None = None
-    """Of a neighbourhood, counting every object in it."""
+    """The size of the median neighbourhood, unlabelled objects included."""
     mostly_missing: int | None = None
-    """The rows that lack over half of the attributes."""
+    """The number of rows that lack over half of the attributes."""
     findings: list[str] = field(default_factory=list)
     """What deserves a look, each with its remedy."""
 
@@ -60,11 +64,12 @@ class Status:
     def __str__(self) -> str:
         state = "fresh" if self.fresh else "stale"
         lines = [f'Model "{self.model}" on "{self.table}" is {state}, at version {self.version}.']
-        lines += [f"  {label:<12}{text}" for label, text in self._facts().items() if text]
+        lines += [f"  {label:<15}{text}" for label, text in self._facts().items() if text]
         return "\n".join([*lines, *(f"- {finding}".replace("\n", " ") for finding in self.findings)])
 
     def _facts(self) -> dict[str, str | None]:
-        facts = {"relation": self.relation, "thresholds": self.thresholds, "window": self.window}
+        facts: dict[str, str | None] = {"relation": self.relation, "thresholds": self._thresholds_by_class()}
+        facts |= {"positive": self.positive, "min_neighbors": f"{self.min_neighbors:,}", "window": self.window}
         if self.classes is not None:
             rows = f" of {self.rows:,} rows" if self.rows != self.objects else ""
             facts["objects"] = f"{self.objects:,}{rows}, {self.unlabelled:,} unlabelled"
@@ -82,7 +87,15 @@ class Status:
             storage.append(f"the database takes {self.file_bytes / 1e6:,.1f} MB")
         return facts | {"storage": "; ".join(storage)}
 
+    def _thresholds_by_class(self) -> str:
+        sharing = defaultdict(list)
+        for name, thresholds in self.class_thresholds.items():
+            sharing[thresholds].append(name)
+        if len(sharing) <= 1:
+            return next(iter(sharing), self.thresholds)
+        return _shortened([f"{thresholds} for {_shortened(names)}" for thresholds, names in sharing.items()], "; ")
 
-def _shortened(names: list[str]) -> str:
+
+def _shortened(names: list[str], separator: str = ", ") -> str:
     rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + rest
+    return separator.join(names[:_MOST_NAMES]) + rest

@@ -1,10 +1,10 @@
-"""Which column is the key, which the decision, and which are attributes."""
+"""Chooses the key and the attributes among a table's columns."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rsdb.db.session import Session
-from rsdb.db.sql_text import Sql, name
+from rsdb.db.sql_text import render
 from rsdb.db.tables import Column, Table, aggregate
 from rsdb.errors import Error, listed
 from rsdb.relations import Attribute
@@ -54,19 +54,21 @@ def scalar(column: Column, role: str) -> Column:
 
 
 def choose_attributes(session: Session, table: Table, roles: Roles) -> tuple[list[Attribute], dict[str, str]]:
-    """The attributes, in the table's order, and why each other column is none."""
+    """Return the attributes in the table's order, and for each other column the reason why it is ignored."""
     others = [column for column in table.columns if column.name not in roles.reserved]
-    listed_ = set(roles.attributes or ())
+    chosen_by_name = set(roles.attributes or ())
     ignored = {column.name: "excluded" for column in others if column.name in roles.exclude}
     if roles.attributes is not None:
-        others = [column for column in table.columns if column.name in listed_ or column.name not in roles.reserved]
-        ignored |= {column.name: "excluded" for column in others if column.name not in listed_}
+        others = [
+            column for column in table.columns if column.name in chosen_by_name or column.name not in roles.reserved
+        ]
+        ignored |= {column.name: "excluded" for column in others if column.name not in chosen_by_name}
     if len(others) - len(ignored) > MOST_ATTRIBUTES:
         raise Error(
             f'Table "{table.name}" would give {len(others) - len(ignored):,} attributes, and the most is '
             f"{MOST_ATTRIBUTES:,}.\nChoose fewer, with attributes= or exclude=."
         )
-    named = {*listed_, *roles.nominal, *roles.numeric, *roles.mentioned, *ignored}
+    named = {*chosen_by_name, *roles.nominal, *roles.numeric, *roles.mentioned, *ignored}
     texts = [column.name for column in others if types.is_text(column.type) and column.name not in named]
     ignored |= dict.fromkeys(_identifiers(session, table, texts), "identifier")
     chosen = [column for column in others if column.name not in ignored]
@@ -86,15 +88,17 @@ def choose_attributes(session: Session, table: Table, roles: Roles) -> tuple[lis
 
 
 def _identifiers(session: Session, table: Table, texts: list[str]) -> list[str]:
-    """Text columns with over 90% distinct values.
+    """Return the text columns in which over 90% of the values are distinct.
 
-    An eighth of such a column's rows are at least a fifth distinct, so an estimate on those rules most out.
+    In any eighth of such a column, a fifth of the values are distinct. A cheap estimate on one eighth therefore
+    rules most other columns out.
     """
     rows = aggregate(session, table.sql, [])[0] if texts else 0
     if rows < _FEWEST_ROWS_FOR_IDENTIFIERS:
         return []
-    eighth = Sql(f"(FROM {table.sql} LIMIT {rows // 8 + 1})")
-    _, *estimates = aggregate(session, eighth, (f"approx_count_distinct({name(text)})" for text in texts))
+    eighth = render(t"(FROM {table.sql} LIMIT {rows // 8 + 1})")
+    _, *estimates = aggregate(session, eighth, (render(t"approx_count_distinct({text:name})") for text in texts))
     texts = [text for text, estimate in zip(texts, estimates, strict=True) if estimate > rows / 160]
-    _, *counts = aggregate(session, table.sql, (f"count(DISTINCT encode({name(text)}::VARCHAR))" for text in texts))
+    distinct = (render(t"count(DISTINCT encode({text:name}::VARCHAR))") for text in texts)
+    _, *counts = aggregate(session, table.sql, distinct)
     return [text for text, count in zip(texts, counts, strict=True) if 10 * count > 9 * rows]

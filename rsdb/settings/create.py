@@ -1,4 +1,4 @@
-"""From a table and the user's options to a definition. Bad options are refused here."""
+"""Makes a definition of a table and the user's options, and adapts it when the table changes."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -6,14 +6,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from rsdb.arguments import choice, mapping, several, whole
+from rsdb.arguments import as_number, choice, mapping, several, whole
 from rsdb.db.session import Session
 from rsdb.db.tables import Table
 from rsdb.errors import Error, UnfitError, listed
-from rsdb.relations import RELATIONS, Attribute, Neighborhood, Relation
+from rsdb.relations import Attribute, Neighborhood, Relation
 from rsdb.settings import scale, types, values
 from rsdb.settings.columns import Roles, choose_attributes, choose_key, scalar
 from rsdb.settings.definition import Definition
+from rsdb.settings.policy import Policy, check_costs, default_min_neighbors
 from rsdb.settings.radius import pick_radius
 from rsdb.settings.thresholds import Thresholds
 from rsdb.settings.window import Window
@@ -35,13 +36,15 @@ class Options:
     relation: Relation = field(default_factory=Neighborhood)
     thresholds: Thresholds = field(default_factory=Thresholds)
     class_thresholds: Mapping[Any, Thresholds] | None = None
+    positive: Any = None
+    min_neighbors: int | str | None = None
     window: Window | None = None
     max_stored_pairs: int = 1_000_000
     keep_changes: int = 100
 
     @classmethod
     def of(cls, decision: str, given: Mapping[str, Any]) -> Options:
-        """From keywords, where None stands for the default."""
+        """Make the options of keywords, among which None stands for the default."""
         known = [option.name for option in fields(cls)]
         if unknown := given.keys() - set(known):
             raise Error(f"A model has no option {listed(sorted(unknown))}. Its options are {listed(known, 20)}.")
@@ -49,10 +52,11 @@ class Options:
 
 
 def define(session: Session, table: Table, options: Options) -> Definition:
-    """The definition, but for the radius and the class thresholds, which need the objects."""
+    """Return a new model's definition, or refuse the options. `fitted_to_objects` completes it."""
     choice(options.scale, "scale", "minmax", "none")
-    relation = instance(options.relation, Relation, "relation")
-    window = None if options.window is None else instance(options.window, Window, "window")
+    relation, window = checked_relation(options.relation), options.window
+    if not isinstance(window, Window | None):
+        raise Error(f"window is {window!r}. Give rsdb.Window(...).")
     key, decision = choose_key(table, options.key), scalar(table.column(options.decision), "the decision")
     order = window and scalar(table.column(window.order_by or key.name), "the window's order")
     given_ranges = mapping(options.ranges, "ranges", '{"income": (0, 200_000)}')
@@ -77,11 +81,15 @@ def define(session: Session, table: Table, options: Options) -> Definition:
         key=Attribute(key.name, key.type),
         decision=roles.typed(decision),
         columns=tuple(columns),
-        ignored=ignored,
+        ignored=frozendict(ignored),
         relation=relation,
         radius_was_picked=False,
-        thresholds=instance(options.thresholds, Thresholds, "thresholds"),
-        class_thresholds={},
+        thresholds=Thresholds(),
+        class_thresholds=frozendict(),
+        positive="true" if decision.type == "BOOLEAN" else None,
+        min_neighbors=None,
+        min_neighbors_was_picked=True,
+        missing_counts=(),
         window=window,
         order=Attribute(order.name, order.type) if order else None,
         scale=options.scale,
@@ -92,11 +100,19 @@ def define(session: Session, table: Table, options: Options) -> Definition:
     if not isinstance(definition.name, str) or not definition.name:
         raise Error(f"The model's name is {definition.name!r}. Give it some text.")
     _check_duration(session, definition)
+    policy = Policy(
+        thresholds=options.thresholds,
+        class_thresholds=options.class_thresholds,
+        positive=options.positive,
+        min_neighbors=options.min_neighbors,
+    )
+    definition = policy.applied_to(session, table.sql, definition)
+    check_costs(session, table.sql, definition)
     return with_relation(session, table, scale.measure(session, table.sql, definition), relation)
 
 
 def with_relation(session: Session, table: Table, definition: Definition, relation: Relation) -> Definition:
-    """The definition under another relation, on the same frozen scale."""
+    """Return the definition under another relation, on the same scale."""
     usable = {column.name for column in (*definition.columns, definition.decision)}
     if unusable := set(table.names(relation.named_columns())) - usable:
         raise Error(
@@ -105,10 +121,9 @@ def with_relation(session: Session, table: Table, definition: Definition, relati
         )
     relation.arrange(definition.columns)
     relation.arrange_decision(definition.decision)
-    had_bins = getattr(definition.relation, "bins", None) if any(c.cuts for c in definition.columns) else None
-    picks_radius = isinstance(relation, Neighborhood) and relation.radius is None
-    result = replace(definition, relation=relation, radius_was_picked=picks_radius)
-    if had_bins and had_bins == getattr(relation, "bins", None):
+    had_bins = definition.relation.bin_count if any(column.cuts for column in definition.columns) else None
+    result = replace(definition, relation=relation, radius_was_picked=relation.picks_radius)
+    if had_bins and had_bins == relation.bin_count:
         return result
     if relation.measures_distance and not definition.relation.measures_distance:
         result = scale.measure(session, table.sql, result, only_unmeasured=True)
@@ -117,22 +132,31 @@ def with_relation(session: Session, table: Table, definition: Definition, relati
 
 def fitted_to_objects(definition: Definition, points: np.ndarray, class_indexes: np.ndarray) -> Definition:
     """Fill in the settings that are drawn from a build's objects. Return the same definition if none is open."""
-    relation = definition.relation
-    if not relation.picks_radius:
+    relation, attributes = definition.relation, definition.attributes
+    if len(definition.missing_counts) != len(attributes) + 1:  # A model on a reduct has fewer attributes.
+        counts = np.bincount(scale.count_missing(definition.space, points), minlength=len(attributes) + 1)
+        definition = replace(definition, missing_counts=tuple(counts.tolist()))
+    if relation.picks_radius:
+        definition = replace(definition, relation=relation.with_radius(pick_radius(points, relation, attributes)))
+    return with_min_neighbors(definition, int(np.count_nonzero(class_indexes)))
+
+
+def with_min_neighbors(definition: Definition, labelled: int) -> Definition:
+    """Fill in the default `min_neighbors` for so many labelled objects, if the setting is open."""
+    if definition.min_neighbors is not None:
         return definition
-    radius = pick_radius(points, definition.space.nominal, relation.metric(definition.attributes).p)
-    return replace(definition, relation=relation.with_radius(radius))
+    return replace(definition, min_neighbors=default_min_neighbors(definition, labelled))
 
 
 def rescaled(session: Session, table: Table, definition: Definition) -> Definition:
-    """The definition with its scale, bins and picked radius fitted to today's rows."""
-    if definition.radius_was_picked:
-        definition = replace(definition, relation=replace(definition.relation, **{"radius": None}))
+    """Fit the scale and the bins to today's rows, and leave a picked radius for the build to pick again."""
+    relation = definition.relation.with_radius(None) if definition.radius_was_picked else definition.relation
+    definition = replace(definition, relation=relation, missing_counts=())
     return scale.cut(session, table.sql, scale.measure(session, table.sql, definition))
 
 
 def retyped(definition: Definition, table: Table | None) -> Definition:
-    """The definition for the table as it is now: the same object, unless a column has changed type."""
+    """Return the definition for the table as it is now. It is the same object unless a column has changed type."""
     if table is None:
         table_gone(definition)
     now = {column: table.find(column) for column in definition.watched}
@@ -170,6 +194,7 @@ def retyped(definition: Definition, table: Table | None) -> Definition:
         on_view=table.is_view,
         key=adapted(definition.key),
         decision=adapted(definition.decision),
+        positive=_retyped_class(definition.positive, definition.decision.type, kinds[definition.decision.name]),
         order=definition.order and adapted(definition.order),
         columns=tuple(map(adapted, definition.columns)),
     )
@@ -192,12 +217,19 @@ def table_gone(definition: Definition) -> NoReturn:
     )
 
 
-def instance(value: Any, kind: type, setting: str) -> Any:
-    if not isinstance(value, kind):
-        kinds = RELATIONS.values() if kind is Relation else [kind]
-        examples = " or ".join(f"rsdb.{each.__name__}(...)" for each in kinds)
-        raise Error(f"{setting} is {value!r}. Give {examples}.")
+def checked_relation(value: Any) -> Relation:
+    if not isinstance(value, Relation):
+        raise Error(f"relation is {value!r}. Give rsdb.Neighborhood(...), Tolerance, Equivalence or Dominance.")
     return value
+
+
+def _retyped_class(text: str | None, old_type: str, new_type: str) -> str | None:
+    """Follow a class through a cast between BOOLEAN and a number, which changes its spelling."""
+    if text is not None and old_type == "BOOLEAN" and types.is_numeric(new_type):
+        return "1" if text == "true" else "0"
+    if text is not None and new_type == "BOOLEAN" and (number := as_number(text)) is not None:
+        return "true" if number else "false"
+    return text
 
 
 def _can_order(window: Window, kind: str) -> bool:
@@ -211,7 +243,7 @@ def _check_duration(session: Session, definition: Definition) -> None:
     if not (window and order) or window.duration is None:
         return
     if isinstance(window.duration, str):
-        positive = session.rows("windows/is_positive_interval", text=window.duration)[0][0]
+        positive = session.rows(t"SELECT TRY_CAST({window.duration} AS INTERVAL) > INTERVAL 0 DAY")[0][0]
     else:
         positive = isinstance(window.duration, float) and window.duration > 0
     if not positive:

@@ -1,14 +1,16 @@
 """A model's stored settings."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Any
 
 from rsdb.arguments import as_number
-from rsdb.db.sql_text import Sql
+from rsdb.db.sql_text import Sql, render
 from rsdb.relations import RELATIONS, Attribute, Relation
 from rsdb.settings import types, values
+from rsdb.settings.missing_relation import MissingRelation
 from rsdb.settings.points import Space
 from rsdb.settings.row_hash import row_hash
 from rsdb.settings.thresholds import Thresholds
@@ -17,6 +19,8 @@ from rsdb.settings.window import Window
 
 @dataclass(frozen=True)
 class Definition:
+    """Holds everything that decides what a model shows, apart from its table's rows."""
+
     name: str
     schema: str
     table: str
@@ -25,17 +29,24 @@ class Definition:
     decision: Attribute
     columns: tuple[Attribute, ...]
     """The columns that the relation makes its attributes of."""
-    ignored: dict[str, str]
+    ignored: frozendict[str, str]
     """The table's other columns at creation, each with the reason."""
     relation: Relation
     radius_was_picked: bool
     thresholds: Thresholds
-    class_thresholds: dict[str, Thresholds]
+    class_thresholds: Mapping[str, Thresholds]
+    positive: str | None
+    """The class that `thresholds` are for. Every other class gets their mirror image."""
+    min_neighbors: int | None
+    """The fewest labelled objects on which `decide` judges a row. It is None only until the default is picked."""
+    min_neighbors_was_picked: bool
+    missing_counts: tuple[int, ...]
+    """The number of objects that lacked 0, 1, 2, ... attributes when the scale was fitted."""
     window: Window | None
     order: Attribute | None
     """The column that orders the window."""
     scale: str
-    ranges: dict[str, list[str]]
+    ranges: Mapping[str, Sequence[str]]
     max_stored_pairs: int
     keep_changes: int
 
@@ -77,51 +88,102 @@ class Definition:
         )
 
     def position_of(self, value: str) -> Sql:
-        """Where a value of the order column puts its row in the window; NULL if nowhere."""
+        """Return the SQL that turns a value of the order column into a position in the window, or into NULL."""
         assert self.order and self.window
         kind = self.order.type
-        value = values.unforeseen(value) if types.is_float(kind) else value
+        sql = Sql(values.unforeseen(value) if types.is_float(kind) else value)
         if self.window.duration and (types.is_float(kind) or types.is_temporal(kind)):
-            value = f"nullif(nullif({value}, 'infinity'), '-infinity')"  # No duration reaches back from there.
-        if self.position_type != kind:  # To UTC, since a day or a month would depend on the client's time zone.
+            # No duration reaches back from an infinite position.
+            sql = render(t"nullif(nullif({sql}, 'infinity'), '-infinity')")
+        if self.position_type != kind:  # Convert to UTC, since a day or a month would depend on the client's zone.
             is_fine = kind.endswith("_NS")
-            return Sql(f"make_timestamp_ns(epoch_ns({value}))" if is_fine else f"make_timestamp(epoch_us({value}))")
-        return Sql(f"nullif({value}, 'nan')" if types.is_float(kind) else value)
+            return render(t"make_timestamp_ns(epoch_ns({sql}))" if is_fine else t"make_timestamp(epoch_us({sql}))")
+        return render(t"nullif({sql}, 'nan')") if types.is_float(kind) else sql
+
+    @property
+    def widens(self) -> bool:
+        """Whether `decide` judges a row that has too few neighbours on its nearest objects."""
+        return self.relation.measures_distance and not self.relation.targets.is_ordered
 
     def thresholds_of(self, target: str) -> Thresholds:
-        return self.class_thresholds.get(target) or self._thresholds_by_sense.get(self.sense(target), self.thresholds)
+        """Return the thresholds of a class or union.
 
-    def sense(self, target: str) -> object:
-        """What the spellings of one class or union share: of a numeric decision, "1" is also "1.0"."""
+        They must not depend on which classes exist, because a stored label is recomputed only when its counts change.
+        """
+        if own := self.own_thresholds(target):
+            return own
+        if self.positive is None or self.relation.targets.is_ordered:
+            return self.thresholds
+        is_positive = self.canonical(target) == self.canonical(self.positive)
+        return self.thresholds if is_positive else self.thresholds.mirrored
+
+    def own_thresholds(self, target: str) -> Thresholds | None:
+        """Return the target's entry in `class_thresholds`, if it has one."""
+        return self.class_thresholds.get(target) or self._thresholds_by_canonical.get(self.canonical(target))
+
+    @property
+    def all_thresholds(self) -> list[Thresholds]:
+        """The thresholds that any class or union can get, including a class that has yet to arrive."""
+        if self.relation.targets.is_ordered or (self.positive is None and self.decision.type != "BOOLEAN"):
+            return [self.thresholds, *self.class_thresholds.values()]
+        if self.positive is None or self.decision.type == "BOOLEAN":
+            return [self.thresholds_of("false"), self.thresholds_of("true")]
+        return [self.thresholds_of(self.positive), self.thresholds.mirrored, *self.class_thresholds.values()]
+
+    @property
+    def has_costs(self) -> bool:
+        """Whether the thresholds of some class came from costs."""
+        return any(own.costs for own in self.all_thresholds)
+
+    @property
+    def lacks_positive_class(self) -> bool:
+        """Whether two classes would share lopsided thresholds, so that `decide` would ignore beta."""
+        return self.positive is None and self.thresholds.is_lopsided and not self.relation.targets.is_ordered
+
+    def canonical(self, target: str) -> object:
+        """Return a value that all spellings of a class or union share. For a numeric decision, "1" is also "1.0"."""
         text = target.lstrip("<>=")
         number = as_number(text) if types.is_numeric(self.decision.type) else None
         return target if number is None else (target.removesuffix(text), number)
 
     @cached_property
-    def _thresholds_by_sense(self) -> dict[object, Thresholds]:
-        return {self.sense(target): own for target, own in self.class_thresholds.items()}
+    def _thresholds_by_canonical(self) -> dict[object, Thresholds]:
+        return {self.canonical(target): own for target, own in self.class_thresholds.items()}
 
     def to_json(self) -> str:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}
         return json.dumps(saved, default=_plain, ensure_ascii=False)
 
 
-@lru_cache(maxsize=64)
 def from_json(text: str) -> Definition:
-    """Cached by its text, so that it can never be out of date."""
+    return _parse(text, *RELATIONS.values())
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str, *_relations: type[Relation]) -> Definition:
+    """The cache is keyed by the text and by the relations that are defined, so it is never out of date."""
     saved = json.loads(text)
-    relation = saved["relation"]
+    class_thresholds = {cls: Thresholds.from_json(own) for cls, own in saved["class_thresholds"].items()}
     parsed = {
         "key": _attribute(saved["key"]),
         "decision": _attribute(saved["decision"]),
         "order": saved["order"] and _attribute(saved["order"]),
         "columns": tuple(map(_attribute, saved["columns"])),
-        "relation": RELATIONS[relation.pop("name")](**relation),
+        "relation": _relation(saved["name"], saved["relation"]),
+        "ignored": frozendict(saved["ignored"]),
+        "ranges": frozendict(saved["ranges"]),
+        "missing_counts": tuple(saved["missing_counts"]),
         "thresholds": Thresholds.from_json(saved["thresholds"]),
-        "class_thresholds": {c: Thresholds.from_json(own) for c, own in saved["class_thresholds"].items()},
+        "class_thresholds": frozendict(class_thresholds),
         "window": saved["window"] and Window(**saved["window"]),
     }
     return Definition(**saved | parsed)
+
+
+def _relation(model: str, saved: dict[str, Any]) -> Relation:
+    if saved["name"] not in RELATIONS:
+        return MissingRelation(model, frozendict(saved))
+    return RELATIONS[saved.pop("name")](**saved)
 
 
 def _plain(setting: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Radii drawn from the data, such as the one at which the median object has about 10 neighbours."""
+"""Draws radii from the data, such as the one at which the median object has about 10 neighbours."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ import numpy as np
 
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest import Request, survey
-from rsdb.relations.base import FAR
+from rsdb.relations import Attribute, Relation
+from rsdb.relations.base import least_radius
 
 NEIGHBORS = 10
 WITHOUT_EVIDENCE = 0.15  # Where no two objects can be related at any radius.
@@ -17,21 +18,18 @@ _ENOUGH = 2 / 3
 _LARGE = 10_000  # Counting the neighbours of more objects takes the compiled kernel.
 
 
-def least_radius(nominal: np.ndarray, p: float, spared: int = 0) -> Metric:
-    """The distance that is the least radius at which two points are related."""
-    return Metric(nominal, p, mismatch=FAR, spared=spared, horizon=FAR / 2)
-
-
-def pick_radius(points: np.ndarray, nominal: np.ndarray, p: float) -> float:
-    radii = radii_with(points, least_radius(nominal, p), [NEIGHBORS])
+def pick_radius(points: np.ndarray, relation: Relation, attributes: Sequence[Attribute]) -> float:
+    """Return the default radius of a relation on these points."""
+    metric = relation.radius_metric(attributes) or least_radius(attributes, relation.metric(attributes).p)
+    radii = radii_with(points, metric, [NEIGHBORS])
     return radii[0] if radii else WITHOUT_EVIDENCE
 
 
 def radii_with(points: np.ndarray, metric: Metric, neighbors: Sequence[int]) -> list[float]:
-    """For each number, the median over a seeded sample of the distance that reaches so many other objects.
+    """For each number of neighbours, return the median radius at which a sampled object has so many.
 
-    Where nominal values deny that many to a good part of the objects, the median could only be met at a
-    radius that takes in everything. Each of those then counts with the farthest object that it can reach.
+    Nominal values can deny that many neighbours to a good part of the objects. The median would then be a radius that
+    takes in everything, so each of those objects counts with the farthest neighbour that it can have.
     """
     sample = np.random.default_rng(_SEED).choice(len(points), min(_SAMPLE, len(points)), replace=False)
     distances = survey(metric, points[sample], points, Request(max(neighbors) + 1), len(points) > _LARGE).distances
@@ -45,8 +43,8 @@ def radii_with(points: np.ndarray, metric: Metric, neighbors: Sequence[int]) -> 
 
 
 def _rounded_up(radius: float) -> float:
-    """To four digits, for people to read and type."""
+    """Round up to four digits, which people can read and type."""
     if radius == 0:
         return 0.0
-    places = 3 - math.floor(math.log10(radius))
-    return round(math.ceil(radius * 10**places - 1e-6) / 10**places, places)
+    decimals = 3 - math.floor(math.log10(radius))
+    return round(math.ceil(radius * 10**decimals - 1e-6) / 10**decimals, decimals)

@@ -10,16 +10,24 @@ import numpy as np
 from rsdb.arguments import Number, choice, exact, plain
 from rsdb.errors import Error
 
-Costs = tuple[Number, Number]
+type Costs = tuple[Number, Number]
 _LARGEST_SIZE = 2**31
+LEAST_SHARE = Fraction(1, 2 * _LARGEST_SIZE)  # It is below one object's share of any neighbourhood.
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """POS from `alpha` up, NEG from `beta` down, BND between.
+    """An object is in POS from the probability `alpha` up, in NEG from `beta` down, and in BND between them.
 
-    `ties` says where a probability equal to a threshold goes: `"decide"` takes it out of BND,
-    `"defer"` leaves it there, and `"accept"` accepts at `alpha` but defers at `beta` (above 0).
+    Args:
+        alpha: The probability at which an object is accepted, above 0 and at most 1.
+        beta: The probability at which it is rejected, from 0 to `alpha`.
+        ties: Where a probability goes that equals a threshold. `"decide"` takes it out of BND, and `"defer"`
+            leaves it there. `"accept"` accepts at `alpha`, but defers at a `beta` above 0. `"reject"` defers at
+            `alpha`, but rejects at `beta`.
+
+    >>> rsdb.Thresholds(0.8, 0.1).mirrored
+    Thresholds(alpha=0.9, beta=0.2, ties='decide')
     """
 
     alpha: Number = 1
@@ -30,19 +38,21 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         alpha, beta = exact(self.alpha, "alpha"), exact(self.beta, "beta")
-        choice(self.ties, "ties", "decide", "defer", "accept")
+        choice(self.ties, "ties", "decide", "defer", "accept", "reject")
         if not (0 <= beta <= alpha <= 1 and alpha > 0):
             reason = "beta is above alpha" if beta > alpha else "they are out of range"
             raise Error(
                 f"alpha {self.alpha} and beta {self.beta} are no thresholds: {reason}.\n"
                 "Choose 0 <= beta <= alpha <= 1, with alpha above 0."
             )
+        if self.ties == "reject" and alpha == 1:
+            raise Error('No probability is above an alpha of 1, so ties="reject" would accept nothing. Lower alpha.')
         object.__setattr__(self, "alpha", plain(alpha))
         object.__setattr__(self, "beta", plain(beta))
 
     @classmethod
     def variable_precision(cls, k: Number) -> Thresholds:
-        """Ziarko's model: a share `k` of a neighbourhood may be in the wrong class."""
+        """Return the thresholds of Ziarko's model, in which a share `k` of the neighbours may have another class."""
         share = exact(k, "The precision k")
         if not 0 <= share < Fraction(1, 2):
             raise Error(f"The precision k is {k}, which is out of range. Choose 0 <= k < 0.5.")
@@ -50,9 +60,16 @@ class Thresholds:
 
     @classmethod
     def from_costs(cls, accept: Costs, defer: Costs, reject: Costs, ties: str = "decide") -> Thresholds:
-        """The thresholds of least expected cost.
+        """Return the thresholds of least expected cost.
 
-        Each pair is an action's cost when the object is in the class, and when it is not.
+        Args:
+            accept: The cost of accepting an object that is in the class, and of accepting one that is not.
+            defer: The same two costs for deferring.
+            reject: The same two costs for rejecting.
+            ties: Where a probability goes that equals a threshold.
+
+        >>> rsdb.Thresholds.from_costs(accept=(0, 10), defer=(1, 1), reject=(4, 0))
+        Thresholds(alpha=0.9, beta=0.25, ties='decide')
         """
         pp, pn = accept = _pair(accept, "accept")
         bp, bn = defer = _pair(defer, "defer")
@@ -69,17 +86,35 @@ class Thresholds:
             alpha = beta = (pn - nn) / ((pn - nn) + (np_ - pp))
         return cls(alpha, beta, ties, costs=(accept, defer, reject))
 
+    @cached_property
+    def mirrored(self) -> Thresholds:
+        """The thresholds of the other of two classes. They give it the same regions with POS and NEG exchanged."""
+        alpha, beta = exact(self.alpha, "alpha"), exact(self.beta, "beta")
+        if self.ties in ("decide", "accept"):
+            # POS is tested first, so a probability on both thresholds is not in NEG.
+            is_beta_rejected = beta < alpha if self.ties == "decide" else beta == 0
+            ties = "decide" if is_beta_rejected else "reject"
+        else:
+            ties = "defer" if self.ties == "defer" else "accept"
+        costs: Any = self.costs and tuple(pair[::-1] for pair in reversed(self.costs))
+        return Thresholds(max(1 - beta, LEAST_SHARE), 1 - alpha, ties, costs=costs)
+
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether accepting and rejecting take different degrees of certainty."""
+        return exact(self.alpha, "alpha") + exact(self.beta, "beta") != 1
+
     def accepts(self, support: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """The POS test on `support / size`, in exact arithmetic. An empty neighbourhood passes."""
+        """Run the POS test on `support / size`, in exact arithmetic. An empty neighbourhood passes."""
         order = self._alpha.compare(support, size)
-        return (order > 0 if self.ties == "defer" else order >= 0) | (size == 0)
+        return (order > 0 if self.ties in ("defer", "reject") else order >= 0) | (size == 0)
 
     def rejects(self, support: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """The NEG test, likewise."""
+        """Run the NEG test on `support / size`, in exact arithmetic. An empty neighbourhood passes."""
         order = self._beta.compare(support, size)
         if self.ties == "accept":
             return (order < 0) | (support == 0)
-        return (order <= 0 if self.ties == "decide" else order < 0) | (size == 0)
+        return (order < 0 if self.ties == "defer" else order <= 0) | (size == 0)
 
     @cached_property
     def _alpha(self) -> _Bound:
@@ -111,10 +146,16 @@ class _Bound:
         self.tie = (self.nearest > threshold) - (self.nearest < threshold)
 
     def compare(self, support: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """Numbers with the sign of `support / size - threshold`."""
+        """Return numbers that have the sign of `support / size - threshold`."""
         order = np.asarray(support, np.int64) * self.nearest.denominator
         order = order - np.asarray(size, np.int64) * self.nearest.numerator
         return np.where(order == 0, self.tie, order) if self.tie else order
+
+
+def checked_thresholds(value: Any, setting: str) -> Thresholds:
+    if not isinstance(value, Thresholds):
+        raise Error(f"{setting} is {value!r}. Give rsdb.Thresholds(...).")
+    return value
 
 
 def _pair(costs: Any, action: str) -> tuple[Fraction, Fraction]:

@@ -9,10 +9,13 @@ from rsdb.errors import Error
 
 @dataclass(frozen=True)
 class Window:
-    """The last `rows` rows by `order_by` (default: the key), or those within `duration` of the latest.
+    """Limits a model's objects to the latest rows of its table. With no arguments, it keeps 1,000 rows.
 
-    A duration is an interval such as `"7 days"`, a `timedelta`, or a number for a numeric column.
-    With neither, a window holds 1,000 rows.
+    Args:
+        rows: The number of rows to keep.
+        order_by: The column that says which rows are the latest. The default is the key.
+        duration: Keep the rows that are within this span of the latest one, in place of a number of rows. It is an
+            interval such as `"7 days"`, a `timedelta`, or a number for a numeric column.
     """
 
     rows: int | None = None

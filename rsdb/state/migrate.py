@@ -1,28 +1,31 @@
-"""The format version of the schema `_rsdb`, and upgrading to it."""
+"""Creates the schema `_rsdb`, and upgrades it from older formats."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+
+lazy import sqlalchemy
+lazy from alembic import command, config, util
+lazy from duckdb_sqlalchemy import ConnectionWrapper
 
 from rsdb.db.session import Session
 from rsdb.db.sql_text import name
 from rsdb.errors import Error, ReadOnlyError
 from rsdb.resources import ROOT
 
-FORMAT = "0001"  # The newest revision. Asking Alembic would cost every command a quarter of a second.
-_FIRST_FORMAT = "0001"
+FORMAT = "0002"  # The newest revision. Asking Alembic would cost every command a quarter of a second.
 
 
 def stored_format(session: Session) -> str | None:
-    """The database's format version, or None if rsdb has never written to it."""
+    """Return the database's format version, or None if rsdb has never written to it."""
     if not session.rows("catalog/find_format_table", catalog=session.catalog):
         return None
-    rows = session.rows("catalog/read_format", schema=name(session.catalog, "_rsdb"))
+    rows = session.rows(t"SELECT version_num FROM {session.catalog:name}._rsdb.alembic_version")
     return rows[0][0] if rows else None
 
 
 def check_format(session: Session) -> bool:
-    """Refuse a newer format, and upgrade an older one. Says whether there is any."""
+    """Refuse a newer format, and upgrade an older one. Return whether rsdb has written to the database."""
     found = stored_format(session)
     if found is not None and found != FORMAT:
         upgrade(session)
@@ -30,7 +33,7 @@ def check_format(session: Session) -> bool:
 
 
 def upgrade(session: Session) -> bool:
-    """Bring the schema to the newest format, whole or not at all. Says whether there was anything to do."""
+    """Bring the schema to the newest format, whole or not at all. Return whether anything changed."""
     found = stored_format(session)
     if found == FORMAT:
         return False
@@ -44,39 +47,41 @@ def upgrade(session: Session) -> bool:
             f'Database "{session.catalog}" needs rsdb\'s format {FORMAT}, but is open read-only.\n'
             "Run `rsdb migrate` on it, or connect for writing."
         )
-    with _at_home(session), session.transaction():
-        if found is None:
-            schema = name(session.catalog, "_rsdb")
-            session.run("catalog/create_schema", schema=schema)
-            session.run("catalog/first_format", schema=schema)
-            session.run("catalog/stamp_format", schema=schema, format=_FIRST_FORMAT)
-        if FORMAT != _FIRST_FORMAT:
+    if found is None:
+        _create(session)
+    else:
+        with _in_home_catalog(session), session.transaction():
             _run_alembic(session)
     return True
 
 
+def _create(session: Session) -> None:
+    """Create the newest format directly, which spares a new database the import of Alembic."""
+    schema = name(session.catalog, "_rsdb")
+    with session.transaction():
+        session.run(t"CREATE SCHEMA IF NOT EXISTS {schema}")
+        session.run("catalog/first_format", schema=schema)  # No later revision has changed a table.
+        session.run("catalog/stamp_format", schema=schema, format=FORMAT)
+
+
 @contextmanager
-def _at_home(session: Session) -> Iterator[None]:
-    """The revisions name no catalog, so undo a `USE` while they run."""
-    catalog, search_path = session.rows("catalog/search_path")[0]
+def _in_home_catalog(session: Session) -> Iterator[None]:
+    """Undo a `USE` while the revisions run, because they name no catalog."""
+    catalog, search_path = session.rows(t"SELECT current_database(), current_setting('search_path')")[0]
     if catalog == session.catalog:
         yield
         return
-    session.run("catalog/set_search_path", path=str(name(session.catalog, "main")))
+    session.run(t"SET search_path = {str(name(session.catalog, 'main'))}")
     try:
         yield
     finally:
         with suppress(Error):  # In an aborted transaction, whose error matters more.
-            session.run("catalog/set_search_path", path=search_path)
+            session.run(t"SET search_path = {search_path}")
 
 
 def _run_alembic(session: Session) -> None:
-    import sqlalchemy
-    from alembic import command, config, util
-    from duckdb_sqlalchemy import ConnectionWrapper
-
     class Borrowed(ConnectionWrapper):
-        """The session keeps both its connection and its transaction."""
+        """Lends the connection to SQLAlchemy, but leaves its transaction to the session."""
 
         def _leave_alone(self, *_: Any) -> None:
             pass

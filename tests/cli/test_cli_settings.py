@@ -50,6 +50,7 @@ pytestmark = pytest.mark.usefixtures("loans_folder")
                 "max_stored_pairs": 0,
             },
         ),
+        ("--positive false --min-neighbors 25", {"positive": False, "min_neighbors": 25}),
         ("--attributes income,amount --scale none", {"attributes": ["income", "amount"], "scale": "none"}),
     ],
 )
@@ -57,7 +58,7 @@ def test_create_takes_the_options_of_create_model(flags, options):
     run(f"create db loans --name m --decision defaulted {flags}")
     with rsdb.connect() as db:
         db.load("loans", "loans.csv")
-        expected = db.create_model("loans", "defaulted", name="m", **options)._stored().definition
+        expected = db.create_model("loans", "defaulted", name="m", **options).definition
     assert definition("m").to_json() == expected.to_json()
 
 

@@ -7,10 +7,11 @@ from decimal import Decimal
 import numpy as np
 import pytest
 from commands import loan_lines, make_loans, run, table
+from reference import Reference
+from reference_decisions import decide
 
 import rsdb
 from rsdb import Dominance, Equivalence, Neighborhood, Thresholds, Tolerance
-from rsdb.decisions import evidence
 
 THRESHOLDS = Thresholds(0.8, 0.2)
 APPLICANT = {"income": 90_000, "amount": 5_000, "credit_score": 790, "years_employed": 9, "housing": "own"}
@@ -60,6 +61,8 @@ def test_an_unseen_category_is_deferred_for_as_long_as_no_labelled_object_has_it
         (lambda m: m.explain("applicant.csv"), "(?s)is no key of model.*Path"),
         (lambda m: m.explain([APPLICANT] * 2), "one row, and was given 2"),
         (lambda m: m.tune(5), "max_error is 5"),
+        (lambda m: m.tune(confidence=0.9), "confidence has no bound"),
+        (lambda m: m.tune(0.1, confidence=1), "confidence is 1"),
         (lambda m: m.tune(apply=True), "Give max_error"),
         (lambda m: m.tune(0, True, thresholds=[], radii=[]), "errs at most 0: the least is 0.0"),
         (lambda m: m.tune(radii=np.arange(200) / 100), "the most is 1,000"),
@@ -118,14 +121,27 @@ def test_a_value_outside_its_order_is_refused(db):
 
 
 @pytest.mark.parametrize("relation", [Neighborhood(0.08), Neighborhood(0.05, math.inf, "value"), Tolerance(0.08)])
-def test_a_row_alone_is_decided_as_in_a_batch(loans, relation, monkeypatch):
+def test_a_row_alone_is_decided_as_in_a_batch(loans, relation):
     """Alone, it is first tried on the objects in a box around it."""
     loans.configure(relation)
-    rows, whole_reads, read_all = rsdb.datasets.loans(25, seed=1), [], evidence.granules.read_all
-    expected = loans.decide(rows, 3).fetchall()
-    monkeypatch.setattr(evidence.granules, "read_all", lambda state: whole_reads.append(1) or read_all(state))
-    assert [loans.decide(rows.slice(row, 1), 3).fetchall()[0] for row in range(25)] == expected
-    assert 0 < len(whole_reads) < 25
+    rows = rsdb.datasets.loans(25, seed=1)
+    assert [loans.decide(rows.slice(row, 1), 3).fetchall()[0] for row in range(25)] == loans.decide(rows, 3).fetchall()
+
+
+def test_crowded_neighbourhoods_and_sparse_ones_in_one_model(db):
+    """Where objects have hundreds of neighbours, counting and widening are separate passes."""
+    rows = [{"id": key, "x": (key / 700) ** 6, "class": key % 7 < 5} for key in range(700)]
+    model = model_of(db, rows, relation=Neighborhood(0.02), thresholds=Thresholds(0.7, 0.3))
+    reference, given = Reference(rows, ["x"], model.relation, model.thresholds), rows[::35]
+    expected = [(row["id"], *decide(reference, rows, row, 30)[:5]) for row in given]
+    assert model.decide(given, 30).fetchall() == expected
+    assert {row[-1] for row in expected} == {True, False}
+
+
+def test_details_give_the_likeliest_class_and_the_supports(db):
+    model = model_of(db, {"x": [0, 0, 0, 1], "class": [*"abbc"]}, relation=Equivalence())
+    found = model.decide({"x": [0, 5, 1]}, details=True).project("decision, likeliest, supports").fetchall()
+    assert found == [(None, "b", {"a": 1, "b": 2}), (None, None, {}), ("c", "c", {"c": 1})]
 
 
 def test_a_thousand_classes(db):
@@ -194,6 +210,9 @@ def test_the_commands_on_a_file_that_others_are_reading(tmp_path, monkeypatch):
     run("tune db loans --apply", status=2)
     assert "Applied" in run("tune db loans --max-error 0.2 --apply").err
     assert "has it already" in run("tune db loans --max-error 0.2").err
+    assert "in each class with confidence" in run("tune db loans --max-class-error .01 --confidence .9", status=1).err
+    run("configure db loans --accept 0,20 --defer 5,5 --reject 100,0")
+    assert "alpha 0.75, beta 0.05, min_neighbors" in run("tune db loans --apply").err
 
 
 def public_model(db, data, name, **options):

@@ -6,11 +6,10 @@ from copy import copy
 from dataclasses import replace
 
 import pytest
-from reference_decisions import decide, leave_one_out
+from reference_decisions import decide, leave_one_out, rates
 from worlds import RELATIONS, WINDOWS, World, as_dict
 
 from rsdb import Thresholds
-from rsdb.decisions import evidence
 
 pytestmark = pytest.mark.parametrize("relation", RELATIONS)
 
@@ -35,17 +34,17 @@ def world(relation, seed):
 def strangers(world, count):
     """New rows, some with values that no object has."""
     rows = [row | {"class": None} for row in world.new_rows(count)]
+    rows[2] |= dict.fromkeys(["x", "y", "colour", "mu", "nu"])
     rows[0] |= {"x": 7.5, "y": -0.5 if not world.reference.cuts else 1}
     if "colour" not in getattr(world.reference.relation, "order", ()):
         rows[1]["colour"] = "mauve"
     return rows
 
 
-def test_predict_and_decide(world, path, monkeypatch):
+def test_predict_and_decide(world, path):
     rows, given, version = list(world.rows.values()), strangers(world, 14), world.model.version
     assert as_dict(world.model.predict(given)) == world.reference.regions(rows, of=given)
-    for min_neighbors, crowded in [(0, 300), (4, 0), (4, 300), (1000, 300)]:
-        monkeypatch.setattr(evidence, "_CROWDED", crowded)  # Counting and widening in two passes, or in one.
+    for min_neighbors in (0, 4, 1000):
         expected = [(row["id"], *decide(world.reference, rows, row, min_neighbors)[:5]) for row in given]
         assert world.model.decide(given, min_neighbors).fetchall() == expected
     assert world.model.version == version
@@ -95,8 +94,3 @@ def test_tune(world, path, seed):
         assert (row["deferral"], row["error"]) == rates(leave_one_out(reference, rows, min_neighbors))
         radii.remove(row["radius"])
     assert not radii
-
-
-def rates(trials):
-    decided = [truth != decision for truth, decision in trials if decision]
-    return (len(trials) - len(decided)) / len(trials), sum(decided) / len(decided) if decided else None

@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 
 import duckdb
+import numpy as np
 import pytest
 from jobs import check_refuses, other_client
 from rsdb.cli import main
@@ -73,10 +74,10 @@ def test_roles_and_findings(db):
     db.execute(
         """CREATE TABLE t AS SELECT i AS id, 'name ' || i AS name, (i * 1.5)::VARCHAR AS price, 7 AS fixed,
             NULL::DOUBLE AS empty, if(i < 3, NULL, i) AS x, DATE '2024-01-01' + nullif(i, 1)::INTEGER AS day,
-            if(i < 2, NULL, (i % 2)::VARCHAR) AS code, i AS skipped, i % 2 AS class
+            if(i < 2, NULL, (i % 2)::VARCHAR) AS code, i AS skipped, i // 30 AS class
         FROM range(60) AS numbers (i)"""
     )
-    model = db.create_model("t", "class", exclude=["skipped"], relation=rsdb.Neighborhood(0.001))
+    model = db.create_model("t", "class", exclude=["skipped"], relation=rsdb.Neighborhood(0.001), min_neighbors=3)
     db.execute("UPDATE t SET x = 100 + id WHERE id > 57; ALTER TABLE t ADD extra INTEGER")
     status = model.status()
     columns = {column.name: column for column in status.columns}
@@ -86,7 +87,9 @@ def test_roles_and_findings(db):
     assert (columns["x"].scale, columns["x"].outside, columns["x"].missing) == (("3", "59"), 2, 3)
     assert (columns["day"].scale, status.mostly_missing) == (("2024-01-01", "2024-02-29"), 2)
     expected = ['"price" looks like numbers', '2 of the values in "x"', "in 2 of the rows", '"empty" is', '"fixed" is']
-    assert all(part in finding for part, finding in zip(expected, status.findings, strict=True))
+    # Row 1 lacks every attribute that varies, so it contradicts each member of class 1.
+    for part, finding in zip(['catches 0 of 30 members of class "1"', *expected], status.findings, strict=True):
+        assert part in finding
     assert "--numeric" in str(status)
     db.execute("DELETE FROM t WHERE id < 3")
     assert "100% of the objects are alone" in model.status().findings[0]
@@ -95,7 +98,48 @@ def test_roles_and_findings(db):
     assert ["holds 100%" in (found := model.status().findings)[0], 'class "1"' in found[1]] == [True, True]
 
 
+def test_a_class_that_is_never_caught_is_reported(db):
+    random = np.random.default_rng(0)
+    db.load("t", {"x": random.random(3_000), "y": random.random(3_000), "class": random.random(3_000) < 0.02})
+    model = db.create_model("t", "class", thresholds=rsdb.Thresholds(0.8, 0.2))
+    [(members, right, deferred)] = model.evaluate().filter("class = 'true'").project("#2, #3, #4").fetchall()
+    (finding,) = model.status().findings
+    assert model.dependency() > 0.95
+    assert (
+        f'catches {right} of {members} members of class "true" when each is left out: it defers {deferred}' in finding
+    )
+    db.execute("UPDATE t SET class = x < 0.05")
+    for relation in (rsdb.Neighborhood(0.05), rsdb.Neighborhood(0.012), rsdb.Dominance(cost=["class"])):
+        model.configure(relation, rsdb.Thresholds())
+        assert "catches" not in str(model.status())
+
+
+@pytest.mark.parametrize(("seen", "duration"), [("DATE '2026-01-01' + i::INTEGER", "60 days"), ("i::UINTEGER", 60)])
+def test_a_collapsed_window_is_reported(db, seen, duration):
+    db.execute(f"CREATE TABLE t AS SELECT i AS id, {seen} AS seen, i AS x, i % 100 < 50 AS class FROM range(900) r (i)")
+    model = db.create_model("t", "class", window=rsdb.Window(duration=duration, order_by="seen"))
+    assert "collapsed" not in str(model.status())
+    db.execute("UPDATE t SET seen = seen + 10_000 WHERE id = 899")
+    collapsed, *others = model.status().findings
+    assert ("from 60 objects to 1" in collapsed, "id 899" in collapsed) == (True, True)
+    assert "decide defers every row" in " ".join(others)
+
+
+def test_status_shows_the_thresholds_of_each_class(db):
+    db.load("t", rsdb.datasets.loans(50))
+    model = db.create_model("t", "defaulted", thresholds=rsdb.Thresholds(0.75, 0.02))
+    status, used = (
+        model.status(),
+        {"false": "Thresholds(alpha=0.98, beta=0.25)", "true": "Thresholds(alpha=0.75, beta=0.02)"},
+    )
+    assert (status.class_thresholds, status.positive, status.min_neighbors) == (used, "true", 10)
+    assert f"{used['false']} for false; {used['true']} for true" in str(status)
+    model.insert(rsdb.datasets.loans(450, seed=1, first_id=51))
+    assert "as few as 10 objects, and the thresholds call for 100" in str(model.status())
+
+
 def test_status_tells_of_a_stale_model_and_leaves_it_so(job):
+    job.model("t").configure(min_neighbors=3)
     assert job.model("t").status().findings == []
     other_client(job).execute("DELETE FROM t WHERE id = 1")
     status = job.model("t").status()

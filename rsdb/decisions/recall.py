@@ -1,0 +1,66 @@
+"""Finds the classes that `decide` almost never gets right, at a cost that suits `status`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsdb.decisions import evidence
+from rsdb.decisions.evaluation import Outcomes
+from rsdb.decisions.trials import SIZEABLE_CLASS, Trials
+from rsdb.state.classes import Classes
+from rsdb.state.model_state import ModelState
+
+_LEAST_RECALL = 0.05
+_MOST_SUSPECTS = 3
+_PAIRS = 100_000_000  # The trials compare about so many pairs, within these numbers of trials for each class:
+_FEWEST_TRIALS, _MOST_TRIALS = 100, 1_000
+
+
+class MissedClass(NamedTuple):
+    name: str
+    members: int
+    tried: int
+    right: int
+    deferred: int
+
+
+def missed_classes(state: ModelState) -> list[MissedClass]:
+    """Return the classes of which under 5% of the members are decided correctly when each is left out.
+
+    The stored counts clear most classes without any search. Of the other classes, the smallest are tried.
+    """
+    classes, min_neighbors = Classes.of(state), evidence.chosen_min_neighbors(state, None)
+    members = {index: classes.entries[index - 1].members for index in classes.present}
+    sizeable = [index for index, count in members.items() if count >= SIZEABLE_CLASS]
+    if not sizeable:
+        return []
+    right = _right_without_widening(state, classes, min_neighbors)
+    suspects = [index for index in sizeable if right[index] < _LEAST_RECALL * members[index]]
+    suspects = sorted(suspects, key=members.__getitem__)[:_MOST_SUSPECTS]
+    if not suspects:
+        return []
+    per_class = min(max(_PAIRS // (state.totals.granules * len(suspects)), _FEWEST_TRIALS), _MOST_TRIALS)
+    trials = Trials(state, 0, per_class, only=suspects)
+    outcomes = Outcomes.of(trials, trials.own_decisions(min_neighbors), trials.class_weights)
+    counts = np.column_stack([outcomes.members, outcomes.accepted_right, outcomes.deferred]).tolist()
+    found = [
+        MissedClass(name, members[index], *row)
+        for (index, name), row in zip(classes.present.items(), counts, strict=True)
+    ]
+    return [each for each in found if each.right < _LEAST_RECALL * each.tried]
+
+
+def _right_without_widening(state: ModelState, classes: Classes, min_neighbors: int) -> np.ndarray:
+    """By class index, count the members that their other neighbours are enough to decide correctly."""
+    definition, right = state.definition, np.zeros(len(classes.code_at), np.int64)
+    if definition.relation.targets.is_ordered:  # The stored counts are those of unions, so they clear no class.
+        return right
+    fewest = min_neighbors if definition.widens else 0
+    codes, support, size, objects = state.session.arrays(
+        "status/majorities", counts=state.table("counts"), fewest=fewest
+    )
+    indexes = classes.index_of_code[codes]
+    for index, name in classes.present.items():
+        own = indexes == index
+        right[index] = objects[own] @ definition.thresholds_of(name).accepts(support[own], size[own])
+    return right

@@ -1,1 +1,0 @@
-SELECT current_database(), current_setting('search_path')

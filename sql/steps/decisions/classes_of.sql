@@ -1,1 +1,0 @@
-SELECT class FROM $objects WHERE id IN $keys ORDER BY list_position($keys, id) ASC

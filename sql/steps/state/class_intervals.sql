@@ -1,1 +1,0 @@
-SELECT text, TRY_CAST(text AS INTERVAL) FROM unnest($texts::VARCHAR[]) AS classes (text)

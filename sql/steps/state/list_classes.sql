@@ -1,1 +1,0 @@
-SELECT DISTINCT $decision COLLATE "binary" FROM $source WHERE $decision IS NOT NULL ORDER BY 1 ASC LIMIT 2000
