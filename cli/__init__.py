@@ -1,22 +1,10 @@
 """The `rsdb` command.
 
-A command is a function under `@command`, in one of the modules imported here. `base` runs it,
-`location` opens its database, and `options` holds the arguments and flags that commands share.
+Each section of the help is one module, in which a command is a function under `@command`. `base` runs it and reports
+its failure, `location` opens its database, and `options` and `settings` hold the flags that commands share.
 """
 
-# ruff: noqa: F401
-from . import (
-    decisions,
-    demo,
-    presenting,
-    reading,
-    reducts,
-    starting,
-    status,
-    streaming,
-    upkeep,
-    writing,
-)
+from . import decide, maintain, read, reduce, start, write  # noqa: F401
 from .base import main
 
 __all__ = ["main"]

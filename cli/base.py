@@ -6,8 +6,10 @@ import inspect
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from typing import Annotated, Any
+lazy from importlib import metadata
 
 import duckdb
 import typer
@@ -17,10 +19,11 @@ from rsdb.escaping import printable
 
 from . import interrupts
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 SECTIONS = ("Start", "Write", "Read", "Reduce", "Decide", "Maintain")
 FAILED, DIFFERENT = 1, 3
+EXPECTED_FAILURES = (rsdb.Error, duckdb.Error, OSError, MemoryError)  # These get one message, and no traceback.
 # The Python calls whose commands have shorter names.
 _PYTHON_NAMES = {
     "create-model": ["create"],
@@ -55,11 +58,29 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def tell_change(change: rsdb.Change) -> None:
+    counts = {"inserted": change.inserted, "updated": change.updated, "deleted": change.deleted}
+    parts = [f"{counted(number, 'row')} {what}" for what, number in counts.items() if number] or ["no row changed"]
+    if change.evicted:
+        parts.append(f"{change.evicted:,} left the window")
+    with suppress(rsdb.Error):  # The model keeps no changes.
+        (moved,) = change.flips.aggregate("count(DISTINCT id)").fetchall()[0]
+        parts += [f"{counted(moved, 'object')} changed region"] if moved else []
+    tell(f'Model "{change.model}", version {change.version}: {", ".join(parts)}.')
+
+
+def explained(error: BaseException) -> str:
+    """Return the message for a failure. That of a `MemoryError` is empty, or names only an array."""
+    if isinstance(error, MemoryError):
+        return f"There is not enough memory. {error}".strip() + "\nFree some, or use fewer rows or attributes."
+    return str(error)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command line, and exit with its status."""
     if arguments is None:
         arguments = sys.argv[1:]
-        _spare_imports_the_collector()
+        _calm_garbage_collector()
         interrupts.stop_queries_on_interrupt()
     if arguments and arguments[0] in _PYTHON_NAMES:
         arguments = [*_PYTHON_NAMES[arguments[0]], *arguments[1:]]
@@ -68,8 +89,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     application(names)(list(arguments), prog_name="rsdb")
 
 
-def _spare_imports_the_collector() -> None:
-    """Searching all that is imported for garbage, above all at the exit, would take a third of a command."""
+def _calm_garbage_collector() -> None:
+    """Keep the collector from scanning the imported modules, which would take a third of a small command's time."""
     gc.freeze()
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
@@ -89,9 +110,7 @@ def application(names: Iterable[str]) -> typer.Typer:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"rsdb {version('rsdb')}, on DuckDB {duckdb.__version__}")
+        print(f"rsdb {metadata.version('rsdb')}, on DuckDB {duckdb.__version__}")
         raise typer.Exit
 
 
@@ -102,7 +121,7 @@ def _introduction(
 
 
 def _flattened(function: Command) -> Command:
-    """The function with its groups' fields for parameters. Groups that have a field's name in common share the flag."""
+    """Replace each dataclass parameter by its fields, as Typer needs. Fields of the same name share one flag."""
     parameters: dict[str, inspect.Parameter] = {}
     own = inspect.signature(function).parameters
     groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
@@ -134,8 +153,7 @@ def _reporting_failure(action: Callable[[], None]) -> None:
         if interrupts.is_cause_of(error):
             tell(interrupts.MESSAGE)
             raise typer.Exit(interrupts.STATUS) from error
-        is_expected = isinstance(error, rsdb.Error | duckdb.Error | OSError | MemoryError)
-        if not is_expected or isinstance(error, BrokenPipeError):  # Typer is quiet about a closed pipe.
-            raise
-        tell(f"Error: {str(error) or 'There is not enough memory.'}")
+        if isinstance(error, BrokenPipeError) or not isinstance(error, EXPECTED_FAILURES):
+            raise  # Typer ends quietly on a closed pipe.
+        tell(f"Error: {explained(error)}")
         raise typer.Exit(DIFFERENT if isinstance(error, rsdb.VerificationError) else FAILED) from error

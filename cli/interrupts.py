@@ -1,4 +1,4 @@
-"""Ctrl-C: it stops a query at once, and never splits what must be done whole."""
+"""Handles Ctrl-C, which should stop a long query at once, but never between steps that belong together."""
 
 import os
 import signal
@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import duckdb
 
@@ -17,29 +17,34 @@ import rsdb
 STATUS, MESSAGE = 130, "Interrupted. A write that had not committed was rolled back."
 _REQUESTS, _PAUSE_SECONDS = 12, 0.25
 
-databases: WeakSet[rsdb.Database] = WeakSet()
+_connections: WeakKeyDictionary[rsdb.Database, duckdb.DuckDBPyConnection] = WeakKeyDictionary()
+
+
+def watch(db: rsdb.Database) -> None:
+    """Let Ctrl-C stop the queries that this thread runs on the database."""
+    _connections[db] = db._session.connection
 
 
 def stop_queries_on_interrupt() -> None:
-    """Python cannot handle a signal while DuckDB is in one long task, so a thread tells the open `databases`."""
+    """Python cannot handle a signal while DuckDB is in one long task, so a thread interrupts the query."""
     signals = socket.socketpair()
     signals[1].setblocking(False)
     signal.set_wakeup_fd(signals[1].fileno())
 
-    def watch() -> None:
+    def interrupt() -> None:
         signals[0].recv(1)
         for _ in range(_REQUESTS):
             time.sleep(_PAUSE_SECONDS)
             while signal.getsignal(signal.SIGINT) is not signal.default_int_handler:  # It is deferred.
                 time.sleep(_PAUSE_SECONDS)
-            for db in list(databases):
+            for connection in list(_connections.values()):
                 with suppress(duckdb.Error):  # It is closed.
-                    db._session.connection.interrupt()
-        # DuckDB can lose a request to stop for good. Its files survive an exit at any moment.
+                    connection.interrupt()
+        # DuckDB sometimes never stops. Exiting is safe, because its files survive a crash.
         print("\x1b[?25h\n" * sys.stderr.isatty() + MESSAGE, file=sys.stderr, flush=True)  # Gives the cursor back.
         os._exit(STATUS)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=interrupt, daemon=True).start()
 
 
 @contextmanager
@@ -63,7 +68,7 @@ def deferred() -> Iterator[None]:
 
 
 def is_cause_of(error: BaseException | None) -> bool:
-    """DuckDB wraps Ctrl-C in errors of its own."""
+    """Return whether Ctrl-C caused the error. DuckDB wraps it in errors of its own."""
     while error is not None and not isinstance(error, KeyboardInterrupt | duckdb.InterruptException):
         error = error.__cause__ or error.__context__
     return error is not None

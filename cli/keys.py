@@ -1,4 +1,4 @@
-"""Objects' keys, as they are typed or piped."""
+"""Reads objects' keys from the command line or from standard input."""
 
 import csv
 import io
@@ -12,8 +12,8 @@ _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")  # What CSV output puts before t
 
 
 def read_keys(model: rsdb.Model, given: list[str]) -> list[str]:
-    """The keys, with those on standard input in place of `-`. Only numbers are split at commas and spaces."""
-    key = model._stored().definition.key
+    """Return the keys, where `-` stands for those on standard input. Only numbers are split at commas and spaces."""
+    key = model.definition.key
     is_number = types.is_numeric(key.type) and not types.is_temporal(key.type)
     keys: list[str] = []
     for text in given:
@@ -30,7 +30,7 @@ def standard_input() -> str:
 
 
 def _piped(headers: set[str], is_number: bool) -> list[str]:
-    """A key to a line, or what `rsdb lower` prints: CSV or a table, whose first column is named for the key."""
+    """Read one key from each line, or the first column of the CSV or table that `rsdb lower` prints."""
     text = standard_input()
     header, _, rest = text.partition("\n")
     rule, _, below = rest.partition("\n")

@@ -4,25 +4,24 @@ import io
 import shutil
 import sys
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from string.templatelib import Template
+from typing import Annotated, Any, Literal
 
 import duckdb
 import typer
 
-import rsdb
-from rsdb.db.sql_text import joined, name
+from rsdb.db.sql_text import joined, render
+lazy from rsdb.io import destination
+lazy from rsdb.io.output_formats import harmless
+lazy from rsdb.io.write import TableWriter
 
-if TYPE_CHECKING:
-    from rsdb.io.write import TableWriter
-
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
-AnyModel = Annotated[str | None, typer.Argument(metavar="MODEL", help="A model's name. By default, every model.")]
+ClassFilter = Annotated[str | None, typer.Option("--class", "--cls", metavar="CLASS", help="Only this class.")]
 
 
 def drained(given: Any) -> Any:
-    """Given `-`, take all of standard input now: the command that feeds it may need the same database first."""
+    """Read all of standard input now if `-` is given. The command that feeds it may need the database first."""
     if given == "-" or (isinstance(given, list) and "-" in given):
         copy = tempfile.TemporaryFile()  # noqa: SIM115
         shutil.copyfileobj(sys.stdin.buffer, copy)
@@ -37,12 +36,12 @@ RowsFile = Annotated[
 
 
 def flag(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
-    """A flag, under that heading of the help."""
+    """Return a flag that the help lists under the heading `panel`."""
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
 
 
 def items(lists: list[str] | None) -> list[str] | None:
-    """The items of a comma-separated flag, which may also be repeated. A backslash protects a comma."""
+    """Return the items of a comma-separated flag, which may also be repeated. A backslash protects a comma."""
     if not lists:
         return None
     parts = ",".join(lists).replace("\\,", "\0").split(",")
@@ -53,7 +52,7 @@ _FILE = "Reading the file"
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingFlags:
     """The fields of `rsdb.io.ReadOptions`. `--format` is the output's, so the input's is `--input-format`."""
 
     input_format: Annotated[
@@ -81,7 +80,7 @@ class Reading:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """For any call that takes rows."""
+        """The flags as keywords for any call that takes rows."""
         given = asdict(self) | {name: items(getattr(self, name)) for name in ("names", "missing", "text")}
         given["format"] = given.pop("input_format")
         return given
@@ -101,26 +100,35 @@ class Output:
         flag("Output", "FORMAT", "table, csv, json, jsonl or parquet. By default a table, or as the file's suffix."),
     ] = None
     output: OutputFile = None
+    path: Path | None = field(default=None, compare=False)
+    """The database, which must not be overwritten. The field of this name in `Location` supplies it."""
 
-    def write(self, db: rsdb.Database, table: duckdb.DuckDBPyRelation) -> None:
-        with self.writer(db) as writer:
+    def writer(self) -> TableWriter:
+        """Return a writer. Make it before changing the database, so that a bad destination is refused first."""
+        return TableWriter(self.format, self.output, self._databases)
+
+    def write(self, table: duckdb.DuckDBPyRelation) -> None:
+        with self.writer() as writer:
             writer.write(table)
 
-    def write_columns(self, db: rsdb.Database, /, **columns: list[Any]) -> None:
-        """Write lists of Python values, one list to a column."""
-        unnested = joined(f"unnest(?) AS {name(column)}" for column in columns)
-        self.write(db, db._session.connection.sql(f"SELECT {unnested}", params=list(columns.values())))
+    def write_text(self, text: object) -> None:
+        """Write lines that are not a table."""
+        with destination.opened(destination.checked(self.output, self._databases)) as opened:
+            opened.write(harmless(f"{text}\n", opened))
 
-    def write_text(self, db: rsdb.Database, text: object) -> None:
-        """Write lines that are no table."""
-        from rsdb.io import output_formats
-        from rsdb.io.destination import checked, opened
+    @property
+    def _databases(self) -> list[Path]:
+        return [self.path.expanduser()] if self.path else []
 
-        with opened(checked(self.output, [db._session.path or ""])) as destination:
-            destination.write(output_formats.harmless(f"{text}\n", destination))
 
-    def writer(self, db: rsdb.Database) -> TableWriter:
-        """Open it before a write to the database, so that a bad destination is refused first."""
-        from rsdb.io.write import TableWriter
+def values(**columns: list[Any]) -> duckdb.DuckDBPyRelation:
+    """Return a table of Python values, with one list for each column."""
+    unnested = joined(t"unnest(?) AS {column:name}" for column in columns)
+    return constant_table(t"SELECT {unnested}", *columns.values())
 
-        return TableWriter(self.format, self.output, [Path(db._session.path or "")])
+
+def constant_table(query: Template, *parameters: object) -> duckdb.DuckDBPyRelation:
+    """Return the result of a query that reads no table."""
+    table = duckdb.sql(render(query), params=parameters or None)
+    assert table is not None
+    return table

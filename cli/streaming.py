@@ -1,75 +1,68 @@
-"""`rsdb stream`: rows from a pipe that may never close."""
+"""Runs `rsdb stream`, which takes rows from a pipe that may never close."""
 
 import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
 
+import duckdb
 import typer
 
 import rsdb
+from rsdb.db.sql_text import render
+from rsdb.db.tables import Column, Table
 from rsdb.io import ReadOptions, batches
 
 from . import interrupts
-from .base import command, counted, tell
-from .location import Location
-from .options import ModelName, Output, Reading
-
-if TYPE_CHECKING:
-    from rsdb.io.write import TableWriter
+from .base import EXPECTED_FAILURES, counted, explained, tell
+from .location import Location, ModelLocation, table_name
+from .options import Output, ReadingFlags
 
 _IDLE_SECONDS = 0.1
 
 
-@command("Write")
-def stream(
-    database: Location,
-    model: ModelName,
-    reading: Reading,
-    output: Output,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="CSV or JSON Lines. - is standard input.")] = "-",
-    batch_size: Annotated[int, typer.Option(metavar="N", min=1, help="Commit after this many rows.")] = 20_000,
-    wait: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Or once a row has waited so long.")] = 0.25,
+def stream_rows(
+    location: ModelLocation, file: str, reading: ReadingFlags, output: Output, size: int, wait: float
 ) -> None:
-    """Insert rows as they come, and print each one's regions as of its arrival. Ctrl-C ends it.
-
-    Example: tail -n +1 -f today.csv | rsdb stream loans.duckdb loans --format jsonl
-    """
-    # The answers pass through a database of their own, so that they need no hold on the file.
-    with closing(_Lease(database)) as lease, rsdb.connect() as scratch:
-        with lease.held() as db:
-            target = db.model(model)
-            table = target._table(target._stored())
-            output.writer(db)  # Refuses to overwrite the database.
-        source = batches(file, table, size=batch_size, wait=wait, options=ReadOptions(**reading.keywords))
+    """Insert the file's rows in batches, and write each batch's regions. Say how many rows went in, however it ends."""
+    # The regions pass through a scratch database, so that writing them does not keep the file locked.
+    with closing(_IdleClosingDatabase(location)) as database, duckdb.connect() as scratch:
+        with database.held() as db:
+            table = _describe(db, db.model(location.model))
+        source = batches(file, table, size=size, wait=wait, options=ReadOptions(**reading.keywords))
         rows, stop = 0, None
-        with output.writer(scratch) as writer:
+        with output.writer() as writer:
             try:
                 for batch in source:
-                    _check_listener(writer)
-                    with lease.held() as db:  # Committed, counted and printed as one.
-                        regions = db.model(model).stream(batch, allow_similar=reading.allow_similar)
+                    if writer.closed:
+                        raise rsdb.Error("Standard output was closed while rows were still coming.")
+                    with database.held() as db:  # Ctrl-C cannot come between the commit, the count and the output.
+                        regions = db.model(location.model).stream(batch, allow_similar=reading.allow_similar)
                         rows += len(batch)
-                        writer.write(scratch._session.as_relation(regions.to_arrow_table()))
-            except (rsdb.Error, OSError, KeyboardInterrupt) as error:
+                        writer.write(scratch.from_arrow(regions.to_arrow_table()))
+            except (*EXPECTED_FAILURES, KeyboardInterrupt) as error:
                 if not rows and not interrupts.is_cause_of(error):
-                    raise rsdb.Error(f"{error}\n0 rows went in.") from error
+                    raise rsdb.Error(f"{explained(error)}\n0 rows went in.") from error
                 stop = error  # The committed rows' regions cannot be had again, so the output is still completed.
         if stop is None or interrupts.is_cause_of(stop):
             tell(f"{'Interrupted. ' if stop else ''}{counted(rows, 'row')} went in.")
             raise typer.Exit(interrupts.STATUS if stop else 0)
-        raise rsdb.Error(f"{stop}\n{counted(rows, 'row')} went in before that, for good. No later row did.")
+        raise rsdb.Error(f"{explained(stop)}\n{counted(rows, 'row')} went in before that, for good. No later row did.")
 
 
-def _check_listener(writer: TableWriter) -> None:
-    if writer.closed:
-        raise rsdb.Error("Standard output was closed while rows were still coming.")
+def _describe(db: rsdb.Database, model: rsdb.Model) -> Table:
+    """Return the model's table, whose columns tell the reader how to parse each batch."""
+    definition, source = model.definition, str(table_name(db, model))
+    found = db.execute(
+        render(t"SELECT current_database(), name, type, dflt_value, pk FROM pragma_table_info({source})")
+    )
+    columns = tuple(Column(*row[1:]) for row in found)
+    return Table(found[0][0], definition.schema, definition.table, definition.on_view, columns)
 
 
-class _Lease:
-    """The database, closed whenever the pipe is quiet: an open writer would lock all other processes out."""
+class _IdleClosingDatabase:
+    """Closes the database whenever the pipe is quiet, because an open writer locks out every other process."""
 
     def __init__(self, location: Location) -> None:
         self._location = location
@@ -78,10 +71,10 @@ class _Lease:
 
     @contextmanager
     def held(self) -> Iterator[rsdb.Database]:
-        """Ctrl-C waits for the block, and for the timer: a thread that is starting or being freed would lose it."""
+        """Open the database if need be. Ctrl-C is deferred until the timer has started, or it could be lost."""
         self._stop_timer()
         self._db = self._db or self._location.writing()
-        if self._location.timeout is None:  # A running stream outwaits the readers that it has let in.
+        if self._location.timeout is None:  # Once it runs, a stream waits for other processes without limit.
             self._location = replace(self._location, timeout=math.inf)
         with interrupts.deferred():
             yield self._db

@@ -78,4 +78,4 @@ def keys():
 
 def definition(model="loans"):
     with rsdb.connect("db", read_only=True) as db:
-        return db.model(model)._stored().definition
+        return db.model(model).definition

@@ -8,7 +8,7 @@ import pytest
 from commands import definition, invoke, keys, run, table
 from rsdb.cli import base
 from rsdb.cli.base import COMMANDS
-from rsdb.cli.options import Output, Reading
+from rsdb.cli.options import Output, ReadingFlags
 
 import rsdb
 from rsdb.io import ReadOptions
@@ -30,7 +30,7 @@ def test_every_command_has_help_with_an_example():
 
 
 def test_every_reading_option_is_a_flag():
-    assert Reading().keywords == {option.name: option.default for option in fields(ReadOptions)}
+    assert ReadingFlags().keywords == {option.name: option.default for option in fields(ReadOptions)}
 
 
 def test_reading_commands_mirror_the_api():

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import pytest
-from commands import keys, run
+from commands import keys, loan_lines, run
+
+import rsdb
 
 pytestmark = pytest.mark.usefixtures("loans_folder")
 
@@ -50,6 +52,9 @@ def test_sql_that_leaves_a_transaction_open_fails():
         "configure db loans --beta 0.9",
         "sql db 'SELEC 1'",
         "sql db 'DELETE FROM loans' --output db",
+        "summary db loans --output db",
+        "rules db loans --format text --output db",
+        "stream db loans loans.csv --output db",
         "summary loans.csv loans",
         "demo db",
     ],
@@ -79,6 +84,13 @@ def test_a_refusal_is_one_message_and_changes_nothing(line):
 )
 def test_wrong_usage_exits_with_2(line):
     assert run(line, status=2).out == ""
+
+
+@pytest.mark.parametrize("verb", ["insert", "stream"])
+def test_a_lack_of_memory_is_one_message(monkeypatch, verb):
+    monkeypatch.setattr(rsdb.Model, verb, lambda *_, **__: bytearray(2**62))
+    message = run(f"{verb} db loans -", loan_lines(901), status=1).err
+    assert message.startswith("Error: There is not enough memory.") and message.count("Error") == 1
 
 
 def test_a_message_cannot_steer_the_terminal():

@@ -81,3 +81,8 @@ def test_configure_keeps_what_no_flag_names():
     assert (now.relation, list(now.class_thresholds)) == (Tolerance(0.4, 0, "value"), ["false"])
     assert now.thresholds == Thresholds.from_costs((0, 10), (1, 1), (6, 0), "defer")
     run("verify db loans")
+
+
+def test_configure_sets_the_positive_class_and_min_neighbors():
+    run("configure db loans --positive false --min-neighbors 25")
+    assert (definition().positive, definition().min_neighbors) == ("false", 25)

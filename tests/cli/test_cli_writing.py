@@ -23,6 +23,13 @@ def test_insert_upsert_and_move():
     run("verify db")
 
 
+def test_a_table_in_a_schema_named_like_the_file():
+    run("sql db 'CREATE SCHEMA db; CREATE TABLE db.db.more AS FROM loans'")
+    run("create db db.more --decision defaulted")
+    assert "3 rows deleted" in run("delete db more --where 'id < 4'").err
+    assert "1 row went in" in run("stream db more", loan_lines(901)).err
+
+
 @pytest.mark.parametrize(
     ("arguments", "stdin"),
     [

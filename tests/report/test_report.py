@@ -124,6 +124,12 @@ def test_the_findings_come_before_the_regions(db, written, no_charts):
     assert markup.index('id="findings"') < markup.index('id="regions"')
 
 
+def test_the_class_opposite_a_positive_one_shows_mirrored_thresholds(db, written, no_charts):
+    db.load("t", {"x": list("pq"), "class": [False, True]})
+    model = db.create_model("t", decision="class", thresholds=Thresholds(0.9, 0.4))
+    assert "false 1 1 0 1 100.0% 0.6 0.1 true 1 1 0 1 100.0% 0.9 0.4" in section(written(model), "regions")
+
+
 def test_each_class_shows_the_thresholds_that_it_uses(db, written, no_charts):
     db.load("t", {"x": list("pqr"), "class": list("abc")})
     own = {"b": Thresholds(0.9, 0.4)}

@@ -1,6 +1,5 @@
-"""The commands that change a table, and with it its models."""
+"""The Write section: the commands that change a table, and with it its models."""
 
-from contextlib import suppress
 from typing import Annotated
 
 import duckdb
@@ -11,51 +10,39 @@ from rsdb.db.sql_text import name
 from rsdb.progress import progress
 from rsdb.triggers.statement_analysis import may_write
 
-from .base import command, counted, tell
+from .base import command, tell_change
 from .keys import read_keys, standard_input
-from .location import Location
-from .options import ModelName, Output, Reading, RowsFile, drained, flag, items
-
-
-def tell_change(change: rsdb.Change) -> None:
-    counts = {"inserted": change.inserted, "updated": change.updated, "deleted": change.deleted}
-    parts = [f"{counted(number, 'row')} {what}" for what, number in counts.items() if number] or ["no row changed"]
-    if change.evicted:
-        parts.append(f"{change.evicted:,} left the window")
-    with suppress(rsdb.Error):  # The model keeps no changes.
-        (moved,) = change.flips.aggregate("count(DISTINCT id)").fetchall()[0]
-        parts += [f"{counted(moved, 'object')} changed region"] if moved else []
-    tell(f'Model "{change.model}", version {change.version}: {", ".join(parts)}.')
+from .location import Location, ModelLocation, roll_back, table_name
+from .options import Output, ReadingFlags, RowsFile, drained, flag, items
+from .shapes import changes_model
+from .streaming import stream_rows
 
 
 @command("Write")
-def insert(database: Location, model: ModelName, file: RowsFile, reading: Reading) -> None:
+@changes_model
+def insert(model: rsdb.Model, file: RowsFile, reading: ReadingFlags) -> rsdb.Change:
     """Add rows to a model's table: all of them, or none.
 
     Example: rsdb insert loans.duckdb loans today.csv
     """
-    with database.writing() as db:
-        with progress("Inserting"):
-            change = db.model(model).insert(file, **reading.keywords)
-        tell_change(change)
+    with progress("Inserting"):
+        return model.insert(file, **reading.keywords)
 
 
 @command("Write")
-def upsert(database: Location, model: ModelName, file: RowsFile, reading: Reading) -> None:
+@changes_model
+def upsert(model: rsdb.Model, file: RowsFile, reading: ReadingFlags) -> rsdb.Change:
     """Update the rows whose keys exist, in the columns that the file has, and add the others.
 
     Example: rsdb upsert loans.duckdb loans outcomes.csv
     """
-    with database.writing() as db:
-        with progress("Upserting"):
-            change = db.model(model).upsert(file, **reading.keywords)
-        tell_change(change)
+    with progress("Upserting"):
+        return model.upsert(file, **reading.keywords)
 
 
 @command("Write")
 def delete(
-    database: Location,
-    model: ModelName,
+    location: ModelLocation,
     keys: Annotated[
         list[str] | None, typer.Argument(metavar="KEY", help="Keys, or - for those on standard input.")
     ] = None,
@@ -68,20 +55,19 @@ def delete(
     if bool(keys) == bool(where):
         raise typer.BadParameter("Give either keys or --where.")
     drained(keys)
-    with database.writing() as db:
-        target = db.model(model)
+    with location.writing() as db:
+        model = db.model(location.model)
         if where:
-            state = target._stored()
-            matches = db.sql(f"FROM {state.source}").set_alias(state.definition.table).filter(where)
-            tell_change(target.delete(matches.project(name(state.definition.key.name))))
+            definition = model.definition
+            matches = db.sql(f"FROM {table_name(db, model)}").set_alias(definition.table).filter(where)
+            tell_change(model.delete(matches.project(str(name(definition.key.name)))))
         else:
-            tell_change(target.delete(read_keys(target, keys or [])))
+            tell_change(model.delete(read_keys(model, keys or [])))
 
 
 @command("Write")
 def move(
-    database: Location,
-    model: ModelName,
+    location: ModelLocation,
     add: Annotated[list[str] | None, flag(None, "KEYS", "The objects that join the subset, or -.")] = None,
     remove: Annotated[list[str] | None, flag(None, "KEYS", "The objects that leave it, or -.")] = None,
 ) -> None:
@@ -93,9 +79,8 @@ def move(
     if not (add or remove) or ("-" in joining and "-" in leaving):
         raise typer.BadParameter("Give --add, --remove or both. Only one of them can be -.")
     drained(joining + leaving)
-    with database.writing() as db:
-        target = db.model(model)
-        tell_change(target.move(read_keys(target, joining), read_keys(target, leaving)))
+    with location.open_model(write=True) as model:
+        tell_change(model.move(read_keys(model, joining), read_keys(model, leaving)))
 
 
 @command("Write")
@@ -114,13 +99,29 @@ def sql(
     only_reads = kinds <= {"SELECT"} and not any(map(may_write, statements))
     opened = database.reading if only_reads else database.creating if "CREATE" in kinds else database.writing
     with opened() as db:
-        writer = output.writer(db)
+        writer = output.writer()
         for model in () if only_reads else db.models():
             db.model(model).on_change(tell_change)
         with progress("Running SQL"):
             result = db.sql(query)
-        if db._session.in_transaction:
+        if roll_back(db):
             raise rsdb.Error("The SQL left a transaction open, so that was rolled back.\nEnd it with COMMIT.")
         if result is not None:
             with writer:
                 writer.write(result)
+
+
+@command("Write")
+def stream(
+    location: ModelLocation,
+    reading: ReadingFlags,
+    output: Output,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="CSV or JSON Lines. - is standard input.")] = "-",
+    batch_size: Annotated[int, typer.Option(metavar="N", min=1, help="Commit after this many rows.")] = 20_000,
+    wait: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Or once a row has waited so long.")] = 0.25,
+) -> None:
+    """Insert rows as they come, and print each one's regions as of its arrival. Ctrl-C ends it.
+
+    Example: tail -n +1 -f today.csv | rsdb stream loans.duckdb loans --format jsonl
+    """
+    stream_rows(location, file, reading, output, batch_size, wait)

@@ -1,17 +1,17 @@
-"""The commands for reducts."""
+"""The Reduce section: the commands for reducts."""
 
 from typing import Annotated, Literal
 
-import numpy as np
-import pyarrow as pa
 import typer
+from duckdb import DuckDBPyRelation
 
-from rsdb.db import arrow
+import rsdb
 
 from .base import command, counted, tell
-from .location import Location
-from .options import ModelName, Output, flag, items
+from .location import ModelLocation
+from .options import Output, constant_table, flag, items
 from .settings import number
+from .shapes import reads_model
 
 _GOAL = "What the reduct must keep"
 Measure = Annotated[
@@ -25,8 +25,7 @@ MaxAttributes = Annotated[int | None, flag(_GOAL, "N", "At most this many attrib
 
 @command("Reduce")
 def reduct(
-    database: Location,
-    model: ModelName,
+    location: ModelLocation,
     output: Output,
     measure: Measure = "dependency",
     loss: Loss = "0",
@@ -35,7 +34,7 @@ def reduct(
     track: Annotated[bool, flag(None, None, "Keep it through every change, in MODEL_reduct.", "--track")] = False,
     untrack: Annotated[bool, flag(None, None, "Stop keeping a reduct.", "--untrack")] = False,
 ) -> None:
-    """The attributes that a model needs, and what each one adds.
+    """Find the attributes that a model needs, and what each one adds.
 
     Example: rsdb reduct loans.duckdb loans --loss 0.02 --track
     """
@@ -43,62 +42,54 @@ def reduct(
         other = "--untrack" if untrack else "--max-attributes, as a tracked reduct is always sufficient"
         raise typer.BadParameter(f"--track does not go with {other}.")
     if untrack:
-        with database.writing() as db:
-            db.model(model).untrack_reduct()
-        return tell(f'Model "{model}" tracks no reduct now.')
-    with database.writing() if track else database.reading(model) as db:
-        target = db.model(model)
-        with output.writer(db) as writer:
+        with location.open_model(write=True) as model:
+            model.untrack_reduct()
+        return tell(f'Model "{location.model}" tracks no reduct now.')
+    with location.open_model(write=track) as model:
+        with output.writer() as writer:
             if track:
-                target.track_reduct(measure, number("loss", loss), items(include))
-            steps = target.explain_reduct(measure, number("loss", loss), items(include), max_attributes)
+                model.track_reduct(measure, number("loss", loss), items(include))
+            steps = model.explain_reduct(measure, number("loss", loss), items(include), max_attributes)
             writer.write(steps)
         sufficient = [row[0] for row in steps.project("sufficient").fetchall()]
         if sufficient[-1] if sufficient else max_attributes != 0:
-            tell(f"The reduct has {len(sufficient):,} of {counted(len(target.attributes), 'attribute')}.")
+            tell(f"The reduct has {len(sufficient):,} of {counted(len(model.attributes), 'attribute')}.")
         if track:
-            tell(f'The view "{target.name}_reduct" now follows every change.')
+            tell(f'The view "{model.name}_reduct" now follows every change.')
 
 
 @command("Reduce")
-def core(
-    database: Location, model: ModelName, output: Output, measure: Measure = "dependency", loss: Loss = "0"
-) -> None:
-    """The attributes that all the others together cannot replace.
+@reads_model
+def core(model: rsdb.Model, measure: Measure = "dependency", loss: Loss = "0") -> DuckDBPyRelation:
+    """List the attributes that all the others together cannot replace.
 
     Example: rsdb core loans.duckdb loans --measure entropy
     """
-    with database.reading(model) as db:
-        names = db.model(model).core(measure, number("loss", loss))
-        output.write(db, db._session.as_relation(arrow.table(attribute=arrow.from_texts(names))))
+    names = model.core(measure, number("loss", loss))
+    return constant_table(t"SELECT unnest({names}::VARCHAR[]) AS attribute")
 
 
 @command("Reduce")
+@reads_model
 def all_reducts(
-    database: Location,
-    model: ModelName,
-    output: Output,
+    model: rsdb.Model,
     measure: Measure = "dependency",
     loss: Loss = "0",
     include: Include = None,
     limit: Annotated[int, flag(None, "N", "Fail if there are more reducts than this.")] = 1000,
-) -> None:
-    """Every reduct, smallest first.
+) -> DuckDBPyRelation:
+    """List every reduct, smallest first.
 
     Example: rsdb all-reducts loans.duckdb loans --measure entropy --format json
     """
-    with database.reading(model) as db, output.writer(db) as writer:
-        found = db.model(model).all_reducts(measure, number("loss", loss), items(include), limit)
-        offsets = np.cumsum([0, *map(len, found)])
-        names = arrow.from_texts([name for names in found for name in names])
-        lists = pa.LargeListArray.from_arrays(arrow.from_numpy(offsets), names)
-        writer.write(db._session.as_relation(arrow.table(size=np.diff(offsets), attributes=lists)))
+    found = model.all_reducts(measure, number("loss", loss), items(include), limit)
+    lists = t"SELECT unnest({found}::VARCHAR[][]) AS attributes"
+    return constant_table(t"SELECT len(attributes) AS size, attributes FROM ({lists})")
 
 
 @command("Reduce")
 def reduced(
-    database: Location,
-    model: ModelName,
+    location: ModelLocation,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new model's name.")],
     measure: Measure = "dependency",
     loss: Loss = "0",
@@ -109,7 +100,7 @@ def reduced(
 
     Example: rsdb reduced loans.duckdb loans lean --loss 0.02
     """
-    with database.writing() as db:
-        created = db.model(model).reduced(name, measure, number("loss", loss), items(include), max_attributes)
+    with location.open_model(write=True) as model:
+        created = model.reduced(name, measure, number("loss", loss), items(include), max_attributes)
         attributes = created.attributes
     tell(f'Created model "{name}" on {counted(len(attributes), "attribute")}: {", ".join(attributes)}.')

@@ -1,17 +1,36 @@
-"""The commands that check, change and remove models."""
+"""The Maintain section: the commands that check, change and remove models."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
+import duckdb
+import pyarrow as pa
 import typer
 
 import rsdb
 from rsdb.progress import progress
+lazy from rsdb.report.status import Status
 
-from .base import command, tell
-from .location import Location
-from .options import AnyModel, ModelName, flag
-from .settings import RelationFlags, ThresholdFlags
-from .writing import tell_change
+from .base import command, tell, tell_change
+from .location import AnyModel, Location, ModelLocation
+from .options import Output, flag
+from .settings import DecisionFlags, RelationFlags, ThresholdFlags
+from .shapes import changes_model
+
+
+@command("Maintain")
+def status(database: Location, output: Output, model: AnyModel = None) -> None:
+    """Show whether a model is fresh, what it holds, and what may be wrong with it. Nothing is refreshed.
+
+    Example: rsdb status loans.duckdb
+    """
+    with database.reading(catch_up=False) as db:
+        found = [db.model(name).status() for name in (db.models() if model is None else [model])]
+        if not found:
+            tell("The database has no models.")
+        elif output.format in (None, "table") and output.output is None:
+            output.write_text("\n\n".join(map(str, found)))
+        else:
+            output.write(duckdb.from_arrow(pa.Table.from_pylist([*map(_as_row, found)])))
 
 
 @command("Maintain")
@@ -49,51 +68,52 @@ def verify(database: Location, model: AnyModel = None) -> None:
 
 
 @command("Maintain")
+@changes_model
 def rebuild(
-    database: Location,
-    model: ModelName,
+    model: rsdb.Model,
     rescale: Annotated[
         bool, flag(None, None, "Also fit the scale, bins and a picked radius to today's rows.", "--rescale")
     ] = False,
-) -> None:
+) -> rsdb.Change:
     """Compute a model afresh.
 
     Example: rsdb rebuild loans.duckdb loans --rescale
     """
-    with database.writing() as db:
-        tell_change(db.model(model).rebuild(rescale))
+    return model.rebuild(rescale)
 
 
 @command("Maintain")
-def configure(database: Location, model: ModelName, relation: RelationFlags, thresholds: ThresholdFlags) -> None:
-    """Change a model's relation or thresholds. Settings that no flag names stay as they are.
+def configure(
+    location: ModelLocation, relation: RelationFlags, thresholds: ThresholdFlags, decisions: DecisionFlags
+) -> None:
+    """Change a model's relation, thresholds or rules for deciding. Settings that no flag names stay as they are.
 
     Example: rsdb configure loans.duckdb loans --alpha 0.9
     """
-    if (relation, thresholds) == (RelationFlags(), ThresholdFlags()):
+    if (relation, thresholds, decisions) == (RelationFlags(), ThresholdFlags(), DecisionFlags()):
         raise typer.BadParameter("Give a setting to change, such as --alpha or --radius.")
-    with database.writing() as db:
-        target = db.model(model)
-        current = target._stored().definition
+    with location.open_model(write=True) as model:
+        current = model.definition
         overall = thresholds.applied_to(current.thresholds)
-        change = target.configure(
+        change = model.configure(
             relation=None if relation == RelationFlags() else relation.applied_to(current.relation),
             thresholds=overall,
             class_thresholds=thresholds.per_class(current.class_thresholds, overall.ties),
+            **decisions.keywords,
         )
-        tell(f"Now {target.relation}, {target.thresholds}.")
+        tell(f"Now {model.relation}, {model.thresholds}.")
         tell_change(change)
 
 
 @command("Maintain")
-def drop(database: Location, model: ModelName) -> None:
+def drop(location: ModelLocation) -> None:
     """Remove a model and its views. Its table stays.
 
     Example: rsdb drop loans.duckdb loans
     """
-    with database.writing() as db:
-        db.drop_model(model)
-    tell(f'Dropped model "{model}". Its table stays.')
+    with location.writing() as db:
+        db.drop_model(location.model)
+    tell(f'Dropped model "{location.model}". Its table stays.')
 
 
 @command("Maintain")
@@ -106,3 +126,10 @@ def migrate(database: Location, model: AnyModel = None) -> None:
         if model is not None:
             db.model(model)
         tell(f"The database is at format {db.migrate()}.")
+
+
+def _as_row(status: Status) -> dict[str, Any]:
+    """Return the status as one row. Models differ in their classes, so those become lists and not fields."""
+    classes = [{"class": text, "members": members} for text, members in (status.classes or {}).items()]
+    thresholds = [{"class": text, "thresholds": own} for text, own in status.class_thresholds.items()]
+    return status.to_dict() | {"classes": classes, "class_thresholds": thresholds}

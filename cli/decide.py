@@ -1,39 +1,41 @@
-"""The commands that judge new rows, and measure how well a model does so."""
+"""The Decide section: the commands that judge new rows, and that show how well a model does so."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from duckdb import DuckDBPyRelation
 
+import rsdb
 from rsdb import Thresholds
 
 from .base import command, counted, tell
-from .location import Location
-from .options import ModelName, Output, Reading, RowsFile, drained, flag, items
+from .location import ModelLocation
+from .options import ClassFilter, Output, OutputFile, ReadingFlags, RowsFile, drained, flag, items
 from .settings import ThresholdFlags, number
+from .shapes import reads_model
 
 MinNeighbors = Annotated[
     int | None, flag(None, "N", "Judge a row on at least N objects, in place of the model's number. 0 never widens.")
 ]
+RuleFormat = Literal["table", "csv", "json", "jsonl", "parquet", "text", "sql"]
 
 
 @command("Decide")
-def predict(database: Location, model: ModelName, file: RowsFile, reading: Reading, output: Output) -> None:
+@reads_model
+def predict(model: rsdb.Model, file: RowsFile, reading: ReadingFlags) -> DuckDBPyRelation:
     """Show the regions that rows would be in, with the counts behind them. Nothing is stored.
 
     Example: rsdb predict loans.duckdb loans applicants.csv
     """
-    with database.reading(model) as db, output.writer(db) as writer:
-        writer.write(db.model(model).predict(file, **reading.keywords))
+    return model.predict(file, **reading.keywords)
 
 
 @command("Decide")
 def decide(
-    database: Location,
-    model: ModelName,
+    location: ModelLocation,
     file: RowsFile,
-    reading: Reading,
+    reading: ReadingFlags,
     output: Output,
     min_neighbors: MinNeighbors = None,
 ) -> None:
@@ -41,10 +43,10 @@ def decide(
 
     Example: rsdb decide loans.duckdb loans applicants.csv --output decisions.csv
     """
-    with database.reading(model) as db:
-        with output.writer(db) as writer:
-            decisions = db.model(model).decide(file, min_neighbors, **reading.keywords)
-            writer.write(_for(output, decisions))
+    with location.open_model() as model:
+        with output.writer() as writer:
+            decisions = model.decide(file, min_neighbors, **reading.keywords)
+            writer.write(_readable(output, decisions))
         rows, decided, blind = decisions.aggregate(
             "count(*), count(decision), count(*) FILTER (reason = 'no_evidence')"
         ).fetchall()[0]
@@ -54,9 +56,8 @@ def decide(
 
 @command("Decide")
 def explain(
-    database: Location,
-    model: ModelName,
-    reading: Reading,
+    location: ModelLocation,
+    reading: ReadingFlags,
     output: Output,
     key: Annotated[str | None, typer.Argument(metavar="KEY", help="An object's key.")] = None,
     row: Annotated[
@@ -70,25 +71,25 @@ def explain(
     """
     if (key is None) == (row is None):
         raise typer.BadParameter("Give either a key or --row.")
-    with database.reading(model) as db:
-        found = db.model(model).explain(key if row is None else Path(row), min_neighbors, **reading.keywords)
+    with location.open_model() as model:
+        found = model.explain(key if row is None else Path(row), min_neighbors, **reading.keywords)
         if output == Output():
-            output.write_text(db, found)
+            output.write_text(found)
         else:
-            output.write(db, found.neighbors)
+            output.write(found.neighbors)
             tell(found.headline)
 
 
 @command("Decide")
-def evaluate(database: Location, model: ModelName, output: Output, min_neighbors: MinNeighbors = None) -> None:
+def evaluate(location: ModelLocation, output: Output, min_neighbors: MinNeighbors = None) -> None:
     """Show how often decide defers and errs when each object is left out, by class and over all.
 
     Example: rsdb evaluate loans.duckdb loans
     """
-    with database.reading(model) as db:
-        with output.writer(db) as writer:
-            outcomes = db.model(model).evaluate(min_neighbors)
-            writer.write(_for(output, outcomes, "rejected_right", "deferral_low", "deferral_high"))
+    with location.open_model() as model:
+        with output.writer() as writer:
+            outcomes = model.evaluate(min_neighbors)
+            writer.write(_readable(output, outcomes, "rejected_right", "deferral_low", "deferral_high"))
         deferral, error, low, high, baseline = outcomes.project(
             "deferral, error, error_low, error_high, baseline_error"
         ).fetchall()[-1]
@@ -98,8 +99,7 @@ def evaluate(database: Location, model: ModelName, output: Output, min_neighbors
 
 @command("Decide")
 def tune(
-    database: Location,
-    model: ModelName,
+    location: ModelLocation,
     output: Output,
     max_error: Annotated[str | None, flag(None, "SHARE", "Pick what defers least within this error.")] = None,
     max_class_error: Annotated[str | None, flag(None, "SHARE", "Keep every class's error within this share.")] = None,
@@ -124,14 +124,13 @@ def tune(
         "radii": radii and [number("radii", text) for text in items(radii) or ()],
         "thresholds": thresholds and [ThresholdFlags(thresholds=t).applied_to(Thresholds()) for t in thresholds if t],
     }
-    with database.writing() if apply else database.reading(model) as db:
-        target = db.model(model)
-        if apply and max_error is None and max_class_error is None and not target.definition.has_costs:
+    with location.open_model(write=apply) as model:
+        if apply and max_error is None and max_class_error is None and not model.definition.has_costs:
             raise typer.BadParameter("--apply needs --max-error, --max-class-error or costs, to pick a setting by.")
-        own_minimum = target.min_neighbors
-        with output.writer(db) as writer:
-            settings = target.tune(apply=apply, min_neighbors=min_neighbors, sample=sample, **options)
-            writer.write(_for(output, settings))
+        own_minimum = model.min_neighbors
+        with output.writer() as writer:
+            settings = model.tune(apply=apply, min_neighbors=min_neighbors, sample=sample, **options)
+            writer.write(_readable(output, settings))
         picks = settings.filter("picked").to_arrow_table().to_pylist()
     for pick in picks:
         names = ("radius", "alpha", "beta", "min_neighbors")
@@ -143,7 +142,56 @@ def tune(
         tell(f"Picked {setting}: it defers {pick['deferral']:.1%}{errs}{cost}. {state}")
 
 
-def _for(output: Output, table: DuckDBPyRelation, *details: str) -> DuckDBPyRelation:
+@command("Decide")
+def rules(
+    location: ModelLocation,
+    cls: ClassFilter = None,
+    kind: Annotated[Literal["certain", "possible"] | None, typer.Option(help="Only rules of this kind.")] = None,
+    min_support: Annotated[int, typer.Option(metavar="N", min=1, help="Only rules that hold for N objects.")] = 1,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Grow at most N rules of each kind; 0 for no limit.")
+    ] = 1_000,
+    format: Annotated[
+        RuleFormat | None, flag("Output", "FORMAT", "table, csv, json, jsonl, parquet; text; or sql for one CASE.")
+    ] = None,
+    output: OutputFile = None,
+) -> None:
+    """Find short certain and possible rules, as a table, as text or as a SQL CASE.
+
+    Example: rsdb rules loans.duckdb loans --min-support 20 --format text
+    """
+    if format is None and output and output.suffix.lower() == ".sql":
+        format = "sql"
+    with location.open_model() as model:
+        if format == "text" or format == "sql":
+            text = model.rules(cls, kind, format=format, min_support=min_support, limit=limit or None)
+            Output(None, output, location.path).write_text(text)
+        else:
+            with Output(format, output, location.path).writer() as writer:
+                writer.write(model.rules(cls, kind, min_support=min_support, limit=limit or None))
+
+
+@command("Decide")
+def report(
+    location: ModelLocation,
+    page: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="The page to write, or - for standard output.")
+    ] = None,
+    output: Annotated[Path | None, flag("Output", "FILE", "The same as FILE.", "--output", "-o")] = None,
+) -> None:
+    """Write one HTML page with the findings, regions, maps, error against deferral, reduct and flips.
+
+    Example: rsdb report loans.duckdb loans loans.html
+    """
+    if not (file := page or output) or (page and output):
+        raise typer.BadParameter("Name one file to write, such as report.html, or - for standard output.")
+    with location.open_model() as model:
+        model.report(file)
+    if str(file) != "-":
+        tell(f'Wrote "{file}".')
+
+
+def _readable(output: Output, table: DuckDBPyRelation, *details: str) -> DuckDBPyRelation:
     """Round the shares of a table that people will read, and drop its details and empty costs. Data stays whole."""
     if output != Output():
         return table
