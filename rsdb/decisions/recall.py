@@ -12,8 +12,8 @@ from rsdb.state.model_state import ModelState
 
 _LEAST_RECALL = 0.05
 _MOST_SUSPECTS = 3
-_PAIRS = 100_000_000  # The trials compare about so many pairs, within these numbers of trials for each class:
-_FEWEST_TRIALS, _MOST_TRIALS = 100, 1_000
+_FEWEST_TRIALS, _MOST_TRIALS = 100, 1_000  # These bound the trials of each class.
+_MOST_PAIRS = 100_000_000
 
 
 class MissedClass(NamedTuple):
@@ -39,8 +39,10 @@ def missed_classes(state: ModelState) -> list[MissedClass]:
     suspects = sorted(suspects, key=members.__getitem__)[:_MOST_SUSPECTS]
     if not suspects:
         return []
-    per_class = min(max(_PAIRS // (state.totals.granules * len(suspects)), _FEWEST_TRIALS), _MOST_TRIALS)
-    trials = Trials(state, 0, per_class, only=suspects)
+    # A rare class is tried whole, if that is affordable. A sample will do for a common one.
+    affordable = _MOST_PAIRS // (state.totals.granules * len(suspects))
+    per_class = max(min(evidence.labelled_count(state) // 20, affordable, _MOST_TRIALS), _FEWEST_TRIALS)
+    trials = Trials(state, sample=0, per_class=per_class, only=suspects)
     outcomes = Outcomes.of(trials, trials.own_decisions(min_neighbors), trials.class_weights)
     counts = np.column_stack([outcomes.members, outcomes.accepted_right, outcomes.deferred]).tolist()
     found = [

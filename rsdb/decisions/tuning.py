@@ -134,7 +134,8 @@ def _radii(current: Definition, trials: Trials, given: Iterable[float] | None) -
     elif current.space.nominal.all():
         drawn = []
     else:
-        drawn = radii_with(np.repeat(labelled.points, labelled.sizes, axis=0), metric, NEIGHBORS)
+        order = labelled.granules.digests.argsort()  # The radii must not depend on the order of storage.
+        drawn = radii_with(labelled.points[np.repeat(order, labelled.sizes[order])], metric, NEIGHBORS)
     return sorted({own, *(radius for radius in drawn if abs(radius - own) > _ALIKE * own)})
 
 

@@ -77,9 +77,9 @@ def _on_decisions(state: ModelState) -> Iterator[str]:
             'Raise it with `rsdb configure --min-neighbors auto` (min_neighbors="auto").'
         )
     for missed in missed_classes(state):
-        sampled = "sampled " if missed.tried < missed.members else ""
+        sampled = f", sampled from {missed.members:,}," if missed.tried < missed.members else ""
         yield (
-            f'The model catches {missed.right:,} of {missed.tried:,} {sampled}members of class "{missed.name}" when '
+            f'The model catches {missed.right:,} of {missed.tried:,} members of class "{missed.name}"{sampled} when '
             f"each is left out: it defers {missed.deferred:,}, and gives another class to "
             f"{missed.tried - missed.right - missed.deferred:,}. The dependency does not show this. Try other "
             "attributes, or thresholds from what mistakes cost (--accept, --defer, --reject)."

@@ -132,10 +132,13 @@ def test_a_bad_setting(make):
         make()
 
 
-def test_rows_are_encoded_and_refused_alike_in_blocks(db, monkeypatch):
-    db.execute("CREATE TABLE t AS SELECT id, nullif(id % 7, 3)::DOUBLE AS x, id % 2 AS class FROM range(50) AS r (id)")
-    model = db.create_model("t", "class")
-    monkeypatch.setattr("rsdb.maintenance.encoding._CELLS_AT_A_TIME", 7)
-    assert model.verify()
-    with pytest.raises(rsdb.Error, match="id 131,"):
-        model.insert([{"id": key, "x": float("inf" if key == 131 else key)} for key in range(100, 140)])
+def test_a_bad_value_far_into_a_large_table_is_named(db):
+    """Numbers are read in blocks of about two million."""
+    numbers = ", ".join(f"id % {number + 2} AS x{number}" for number in range(99))
+    last = "if(id = 21_500, 'inf'::DOUBLE, id % 7) AS x"
+    db.execute(f"CREATE TABLE t AS SELECT id, {numbers}, {last}, id % 2 AS class FROM range(22_000) AS r (id)")
+    with pytest.raises(rsdb.Error, match="id 21500,"):
+        db.create_model("t", "class", relation=rsdb.Equivalence())
+    db.execute("UPDATE t SET x = 1 WHERE id = 21_500")
+    model = db.create_model("t", "class", relation=rsdb.Equivalence())
+    assert model.explain(db.sql("FROM t WHERE id = 21_999")).neighbors.project("id").fetchall() == [(21_999,)]

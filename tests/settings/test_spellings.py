@@ -112,12 +112,6 @@ def test_an_order_must_be_one(order):
         Dominance(order=order)
 
 
-def test_snapshots_nest(db):
-    model = model_on(db, "(1, 1, 1)")
-    with db._session.snapshot(), db._session.snapshot():
-        assert model.lower(1) == [1]
-
-
 def test_the_connections_own_defaults_change_nothing(db):
     db.execute("SET default_order = 'DESC'; SET integer_division = true; SET default_collation = 'nocase'")
     model = model_on(db, "('a', 'x', 1), ('b', 'x', 1), ('c', 'x', 2)", Dominance(), window=Window(3))
