@@ -80,6 +80,11 @@ def test_configure_keeps_what_no_flag_names():
     now = definition()
     assert (now.relation, list(now.class_thresholds)) == (Tolerance(0.4, 0, "value"), ["false"])
     assert now.thresholds == Thresholds.from_costs((0, 10), (1, 1), (6, 0), "defer")
+    run("configure db loans --positive false --min-neighbors 25")
+    run("configure db loans --class-thresholds false= --thresholds 0.9,0.2")
+    assert (definition().positive, definition().min_neighbors) == ("false", 25)
+    run("configure db loans --min-neighbors auto --positive ''")
+    assert (definition().positive, definition().min_neighbors) == (None, 20)
     run("verify db loans")
 
 
