@@ -35,7 +35,7 @@ def picked_errors(runs, rows, max_error, confidences, **options):
 
 if __name__ == "__main__":
     confidences = (None, 0.95)
-    for label, limit, options in [("all settings", 0.15, {}), ("one setting", 0.128, {"radii": [], "thresholds": []})]:
+    for label, limit, options in [("all settings", 0.15, {}), ("one setting", 0.105, {"radii": [], "thresholds": []})]:
         found = zip(*picked_errors(int(sys.argv[1]), 600, limit, confidences, **options), strict=True)
         for confidence, errors in zip(confidences, found, strict=True):
             picks = np.array([error for error in errors if error is not None])
