@@ -7,8 +7,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from weakref import WeakKeyDictionary
+from contextlib import contextmanager
+from weakref import WeakSet
 
 import duckdb
 
@@ -17,12 +17,8 @@ import rsdb
 STATUS, MESSAGE = 130, "Interrupted. A write that had not committed was rolled back."
 _REQUESTS, _PAUSE_SECONDS = 12, 0.25
 
-_connections: WeakKeyDictionary[rsdb.Database, duckdb.DuckDBPyConnection] = WeakKeyDictionary()
-
-
-def watch(db: rsdb.Database) -> None:
-    """Let Ctrl-C stop the queries that this thread runs on the database."""
-    _connections[db] = db._session.connection
+databases: WeakSet[rsdb.Database] = WeakSet()
+"""Ctrl-C stops the queries of these."""
 
 
 def stop_queries_on_interrupt() -> None:
@@ -37,9 +33,8 @@ def stop_queries_on_interrupt() -> None:
             time.sleep(_PAUSE_SECONDS)
             while signal.getsignal(signal.SIGINT) is not signal.default_int_handler:  # It is deferred.
                 time.sleep(_PAUSE_SECONDS)
-            for connection in list(_connections.values()):
-                with suppress(duckdb.Error):  # It is closed.
-                    connection.interrupt()
+            for db in list(databases):
+                db.interrupt()
         # DuckDB sometimes never stops. Exiting is safe, because its files survive a crash.
         print("\x1b[?25h\n" * sys.stderr.isatty() + MESSAGE, file=sys.stderr, flush=True)  # Gives the cursor back.
         os._exit(STATUS)

@@ -66,7 +66,7 @@ class Location:
             raise rsdb.Error(f'There is no database "{self.path}".\nCheck the path, or make one with `rsdb load`.')
         timeout = TIMEOUT if self.timeout is None else self.timeout
         db = rsdb.connect(self._file, read_only=read_only, timeout=timeout, cluster=self.cluster)
-        interrupts.watch(db)
+        interrupts.databases.add(db)
         return db
 
 

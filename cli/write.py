@@ -8,7 +8,7 @@ import typer
 import rsdb
 from rsdb.db.sql_text import name
 from rsdb.progress import progress
-from rsdb.triggers.statement_analysis import may_write
+from rsdb.triggers.statement_analysis import only_reads as is_read
 
 from .base import command, tell_change
 from .keys import read_keys, standard_input
@@ -38,6 +38,17 @@ def upsert(model: rsdb.Model, file: RowsFile, reading: ReadingFlags) -> rsdb.Cha
     """
     with progress("Upserting"):
         return model.upsert(file, **reading.keywords)
+
+
+@command("Write")
+@changes_model
+def update(model: rsdb.Model, file: RowsFile, reading: ReadingFlags) -> rsdb.Change:
+    """Update the rows whose keys exist, in the columns that the file has, and ignore the others.
+
+    Example: rsdb update loans.duckdb loans outcomes.csv
+    """
+    with progress("Updating"):
+        return model.update(file, **reading.keywords)
 
 
 @command("Write")
@@ -96,7 +107,7 @@ def sql(
     query = standard_input() if query == "-" else query
     statements = duckdb.extract_statements(query)
     kinds = {statement.type.name for statement in statements}
-    only_reads = kinds <= {"SELECT"} and not any(map(may_write, statements))
+    only_reads = all(map(is_read, statements))
     opened = database.reading if only_reads else database.creating if "CREATE" in kinds else database.writing
     with opened() as db:
         writer = output.writer()

@@ -8,7 +8,7 @@ import duckdb
 
 @dataclass(frozen=True)
 class Change:
-    """`inserted`, `updated` and `deleted` count the table's rows; an update counts if a watched value changed."""
+    """`inserted`, `updated` and `deleted` count the table's rows. An update counts if a watched value changed."""
 
     model: str
     version: int
@@ -21,5 +21,5 @@ class Change:
 
     @property
     def flips(self) -> duckdb.DuckDBPyRelation:
-        """This write's rows of the view `_changes`."""
+        """This write's rows of the view `_changes`. It is an error once they have expired or been rolled back."""
         return self._read_flips()

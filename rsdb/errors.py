@@ -18,11 +18,15 @@ class UnreadableError(UnfitError):
 
 
 class ReadOnlyError(Error):
-    """A model must catch up, or the format be upgraded, and the connection cannot write."""
+    """The connection cannot write, but the call needs to: for example, to refresh a stale model."""
 
 
 class ConflictError(Error):
-    """Another process, connection or thread was writing, for longer than the timeout. Trying again may work."""
+    """Another process, connection, thread or task was writing. Trying again may work."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """A call needed more memory than there was."""
 
 
 class VerificationError(Error):
@@ -30,7 +34,7 @@ class VerificationError(Error):
 
 
 def warn(message: str) -> None:
-    """A warning that points at the user's call, however deep inside rsdb it arises."""
+    """Give a warning that points at the user's call, however deep inside rsdb it arises."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("rsdb", "contextlib"):
         frame, level = frame.f_back, level + 1
@@ -38,7 +42,7 @@ def warn(message: str) -> None:
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
-    """Names in quotes for a message, cut short where there are many."""
+    """Return names in quotes for a message, cut short where there are many."""
     quoted = [f'"{name}"' for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest or "none"

@@ -40,6 +40,11 @@ def other_client(db):
     return db._session.connection.cursor()
 
 
+def state_of(model):
+    """Return what is stored about a model, for the tests of a single folder."""
+    return model._session.call(model._maintainer.stored_state, model.name)
+
+
 def keys(connection, table="t"):
     return [key for (key,) in connection.execute(f"SELECT id FROM {table} ORDER BY id").fetchall()]
 

@@ -113,12 +113,16 @@ class World:
         self.db = rsdb.connect(self.path)
         self.model = self.db.model("t")
 
+    def client(self):
+        """Return another connection to the database, in this process."""
+        return self.db._session.connection.cursor()
+
     def expected(self):
         return self.reference.regions(list(self.rows.values()))
 
-    def check(self):
-        """Every view, read as any client would, against brute force."""
-        rows, query = list(self.rows.values()), self.db._session.connection.execute
+    def check(self, in_transaction=False):
+        """Compare every view with brute force. Outside a transaction, read them as another client would."""
+        rows, query = list(self.rows.values()), self.db.sql if in_transaction else self.client().execute
         assert as_dict(query("FROM t_regions")) == self.expected()
         assert query("FROM t_summary").fetchall() == self.reference.summary(rows)
         assert sorted(query("FROM t_neighbors").fetchall()) == self.reference.neighbors(rows)

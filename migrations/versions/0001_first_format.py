@@ -12,4 +12,4 @@ down_revision = None
 
 
 def upgrade() -> None:
-    op.execute(render("catalog/first_format", schema=name("_rsdb")))
+    op.execute(render("catalog/format_0001", schema=name("_rsdb")))

@@ -1,1 +1,1 @@
-"""Everything that talks to DuckDB: the executor, the catalog and each model's tables."""
+"""Access to DuckDB: the SQL executor, transactions, and the rules for sharing a database among threads."""

@@ -12,8 +12,18 @@ import pyarrow as pa
 _DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "bhiqBHIQfd")}
 
 
+class Stream:
+    """An Arrow table as a bare stream. Given the table itself, DuckDB would import pyarrow.dataset and pandas."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.table.to_reader(max_chunksize=122_880).__arrow_c_stream__(requested_schema)
+
+
 def from_numpy(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
-    """A numeric array as an Arrow array, null where `missing`."""
+    """Return a numeric array as an Arrow array, with nulls where `missing`."""
     values = np.ascontiguousarray(values)
     validity = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
     kind = pa.from_numpy_dtype(values.dtype)
@@ -28,7 +38,7 @@ def from_texts(texts: Sequence[str]) -> pa.Array:
 
 
 def from_matrix(matrix: np.ndarray) -> pa.Array:
-    """Each row of a matrix as one blob."""
+    """Return each row of a matrix as one blob."""
     matrix = np.ascontiguousarray(matrix)
     offsets = np.arange(len(matrix) + 1, dtype=np.int64) * (matrix.shape[1] * matrix.itemsize)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(matrix.reshape(-1))]
@@ -41,7 +51,7 @@ def table(**columns: np.ndarray | pa.Array | pa.ChunkedArray) -> pa.Table:
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray, null: float = 0, out: np.ndarray | None = None) -> np.ndarray:
-    """An integer or floating-point column as an array, with `null` in place of nulls."""
+    """Return an integer or floating-point column as an array, with `null` in place of nulls."""
     dtype, parts = _DTYPES[column.type.id], []
     if column.null_count == len(column) and out is None:
         return np.full(len(column), null, dtype)
@@ -59,7 +69,7 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, null: float = 0, out: np.ndarra
 
 
 def blob_parts(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and the bytes of an array of blobs."""
+    """Return the offsets and the bytes of an array of blobs."""
     if pa.types.is_binary_view(chunk.type):  # As a connection gives them from arrow_output_version 1.4 on.
         chunk = chunk.cast(pa.large_binary())
     _, offsets, data = chunk.buffers()
@@ -69,7 +79,7 @@ def blob_parts(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def take(values: pa.Table | pa.Array | pa.ChunkedArray, rows: np.ndarray) -> pa.Table | pa.ChunkedArray:
-    """The given rows, in the given order."""
+    """Return the given rows, in the given order."""
     if len(rows) == 0 or (np.diff(rows) == 1).all():  # Spares the import of pyarrow.compute.
         return values.slice(int(rows[0]) if len(rows) else 0, len(rows))
     return values.take(from_numpy(rows))

@@ -3,22 +3,25 @@
 import os
 import re
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import duckdb
 
-from rsdb.db.sql_text import render
+from rsdb.db.forks import refuse_inherited
 from rsdb.errors import ConflictError, Error
 
 _POLL_SECONDS = 0.05
+_FIND_PATH = "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"
 _LOCKED = re.compile(r"Could not set lock on file|File is already open in")
-_HOLDER = re.compile(r"(?:held|open) in\s+(.*?\(PID (\d+)\))", re.DOTALL)
+_HOLDER = re.compile(r"(?:held|open) in\s+(.*?\(PID \d+\))", re.DOTALL)
 
 
 def open_file(database: str | os.PathLike[str], read_only: bool, timeout: float) -> duckdb.DuckDBPyConnection:
-    """Never read the file here: closing any handle on it would release this process's lock."""
+    """Connect, and wait for another process's lock if need be.
+
+    Never read the file here: closing any handle on it would release this process's lock.
+    """
     path, deadline = os.fspath(database), time.monotonic() + timeout
+    refuse_inherited(os.path.expanduser(path))
     while True:
         try:
             connection = duckdb.connect(path, read_only=read_only)
@@ -29,7 +32,7 @@ def open_file(database: str | os.PathLike[str], read_only: bool, timeout: float)
             if time.monotonic() >= deadline:
                 raise _locked(path, error, timeout) from error
         time.sleep(_POLL_SECONDS)
-    is_in_memory = connection.execute(render("catalog/current_catalog")).fetchall()[0][2] is None
+    is_in_memory = connection.execute(_FIND_PATH).fetchall() == [(None,)]
     if is_in_memory and path and not path.startswith(":"):  # DuckDB's way of showing a CSV or Parquet file.
         connection.close()
         raise _no_database(path)
@@ -37,13 +40,7 @@ def open_file(database: str | os.PathLike[str], read_only: bool, timeout: float)
 
 
 def _locked(path: str, error: duckdb.Error, timeout: float) -> Error:
-    holder = "another process"
-    if found := _HOLDER.search(str(error)):
-        holder = found[1]
-        with suppress(OSError):  # DuckDB names the executable, and for every script that is `python`.
-            words = Path("/proc", found[2], "cmdline").read_text(errors="replace").split("\0")
-            scripts = [word for word in words[1:2] if os.path.isfile(Path("/proc", found[2], "cwd", word))]
-            holder += "".join(f', which runs "{script}"' for script in scripts)
+    holder = found[1] if (found := _HOLDER.search(str(error))) else "another process"
     return ConflictError(
         f'Database "{path}" is locked by {holder}, and was not released within {timeout:g} s.\n'
         "Let that process close it, or wait longer with timeout= (--timeout)."

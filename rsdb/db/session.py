@@ -1,39 +1,36 @@
-"""The one executor: runs the named steps of `sql/steps`."""
+"""One open database: the frame around every public call, and the one executor of SQL."""
 
 import logging
+import os
+import random
+import time
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import wraps
+from typing import Any, NamedTuple, cast
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
-from rsdb.db.arrow import take, to_numpy
-from rsdb.db.sql_text import Query, Sql, literal, render_with
-from rsdb.db.steps import unseen
+from rsdb.db import arrow
+from rsdb.db.connections import Connections, Transaction
+from rsdb.db.failures import translated
+from rsdb.db.forks import fork_error
+from rsdb.db.isolated import _rsdb_call
+from rsdb.db.locking import Locks, run_callbacks
+from rsdb.db.sql_text import Query, literal, render_with, values_of
 from rsdb.db.transactions import Transactions
-from rsdb.errors import ReadOnlyError
+from rsdb.db.write_detector import WriteDetector
+from rsdb.errors import ConflictError, Error, ReadOnlyError
+from rsdb.kernels import cluster
 
 log = logging.getLogger("rsdb.sql")
 
 TIMEOUT = 10.0  # Seconds.
 _WRITING = ("ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "TRUNCATE", "UPDATE")
-
-
-def frame(part: str) -> Sql:
-    """Stands for the Arrow table that is a step's `part`, inside its other parts. No name or literal holds a NUL."""
-    return Sql(f"\0{part}\0")
-
-
-class _Stream:
-    """An Arrow table as a bare stream. Given the table, DuckDB would import pyarrow.dataset and pandas."""
-
-    def __init__(self, table: pa.Table) -> None:
-        self.table = table
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.table.to_reader(max_chunksize=122_880).__arrow_c_stream__(requested_schema)
+_FIND_HOME = "SELECT database_name, readonly, path FROM duckdb_databases() WHERE database_name = current_database()"
 
 
 class Home(NamedTuple):
@@ -44,8 +41,8 @@ class Home(NamedTuple):
     path: str | None
 
 
-class Session(Transactions):
-    """One DuckDB database. An Arrow table may be passed as any `$part` of a step that names a table."""
+class Session:
+    """The methods that run SQL take a query as `render` does. An Arrow table may stand wherever a table can."""
 
     def __init__(
         self,
@@ -54,10 +51,68 @@ class Session(Transactions):
         timeout: float = TIMEOUT,
         home: Home | None = None,
     ) -> None:
-        super().__init__(connection, is_lent, timeout)
-        self.home = home or Home(*self.rows("catalog/current_catalog")[0])
+        self.home = home or Home(*connection.execute(_FIND_HOME).fetchall()[0])
         self.catalog, self.read_only, self.path = self.home
-        self.has_catalog = False  # Whether the schema `_rsdb` is known to be there for good.
+        self.is_lent, self.timeout, self.is_closed, self.calls = is_lent, timeout, False, 0
+        self.cluster: cluster.Cluster | None = None
+        self.connections, self._locks = Connections(connection, is_lent), Locks(timeout)
+        self.detector = WriteDetector(self.connections, self.catalog, self.path)
+        self.transactions = Transactions(self.connections, self._locks, self.detector)
+        self._process = os.getpid()
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self.connections.channel.connection
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._process
+
+    def call[**P, T](self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Run a public call while no other thread runs one. Its callbacks run afterwards, outside the lock.
+
+        This is no context manager, because Ctrl-C can strike between such a block and its clean-up.
+        """
+        if self.is_forked:
+            raise fork_error(self.path or self.catalog)
+        channel, outer_cluster = None, cluster.current.get()
+        try:
+            with self._locks.call:
+                if self.is_closed:
+                    raise Error("The database is closed. Connect to it again.")
+                if self.is_lent:
+                    self._locks.wait_for_writer()
+                if self.connections.channel.is_in_call:
+                    return function(*arguments, **keywords)
+                channel = self.connections.channel
+                try:
+                    channel.is_in_call = True
+                    self._enter_call()
+                    return function(*arguments, **keywords)
+                finally:
+                    channel.is_in_call = False
+                    self.transactions.end_abandoned()
+        except Exception as error:
+            if (result := translated(error)) is error:
+                raise
+            raise result from result.__cause__
+        finally:
+            cluster.current.set(outer_cluster)
+            if channel and channel.callbacks:
+                run_callbacks(channel)
+
+    def close(self) -> None:
+        """Roll back what rsdb began, and refuse further calls. Whoever opened the connection closes it."""
+        try:
+            if self.is_lent and self.transactions.current:
+                with suppress(Error):
+                    self.call(lambda: None)  # To learn whether the lender has ended the transaction.
+        finally:
+            with self._locks.call:
+                transaction = self.transactions.current
+                if transaction and transaction.is_ended_by_rsdb:
+                    self.transactions.rollback(transaction)
+                self.is_closed = True
 
     def require_writable(self) -> None:
         if self.read_only:
@@ -66,54 +121,189 @@ class Session(Transactions):
                 "Connect for writing."
             )
 
-    def run(self, step: Query, /, **parts: object) -> None:
-        self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql))
+    def transaction(self) -> AbstractContextManager[Transaction]:
+        """Commit the block whole or not at all. Inside an open transaction, join that one."""
+        return self.transactions.block()
 
-    def rows(self, step: Query, /, **parts: object) -> list[tuple[Any, ...]]:
-        return self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).fetchall())
+    def snapshot(self) -> AbstractContextManager[Transaction]:
+        """Let the reads in the block agree with each other."""
+        return self.transactions.block(read_only=True)
 
-    def arrow(self, step: Query, /, **parts: object) -> pa.Table:
-        def fetch(sql: str) -> pa.Table:
-            if not sql.startswith(_WRITING):
-                return unseen(self.connection.sql, sql).to_arrow_table()
-            warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module=__name__)
-            return unseen(self.connection.execute, sql).to_arrow_table()
+    @contextmanager
+    def users_block(self, begin: Callable[[], object]) -> Iterator[None]:
+        """Like `transaction`, for a block of the user's code. Other threads' calls may run between its calls."""
+        transactions, joined = self.transactions, self.call(lambda: self.transactions.current)
+        transaction, writes = joined, joined.writes if joined else 0
+        try:
+            if not joined:
+                self.call(begin)
+                transaction = transactions.current
+            yield
+            if not joined:
+                self.call(self._commit_own, transaction)
+        except BaseException as error:
+            if not joined and not self.is_forked:
+                transactions.rollback(transaction or transactions.current)
+            elif joined and joined.writes != writes:
+                transactions.abort(joined, error)
+            raise
 
-        return self._perform(step, parts, fetch)
+    def finish_commit(self, transaction: Transaction) -> None:
+        """End a transaction that the lender has committed after `prepare_commit`, and run its callbacks."""
+        with self._locks.call:
+            self.transactions.finish_commit(transaction)
+        run_callbacks(self.connections.channel)
 
-    def arrays(self, step: Query, /, **parts: object) -> list[np.ndarray]:
-        """The columns of a result that holds only numbers, and no NULL."""
-        return list(self._perform(step, parts, lambda sql: unseen(self.connection.execute, sql).fetchnumpy()).values())
+    def attempts(self) -> Iterator[AbstractContextManager[None]]:
+        """Yield a context for each attempt at a transaction, until one does not lose to another connection's.
 
-    def arrow_in_order(self, step: Query, /, **parts: object) -> pa.Table:
-        """For `RETURNING`, whose chunks are fetched in any order where `preserve_insertion_order` is off."""
-        returned = self._perform(step, parts, lambda sql: unseen(self.connection.sql, sql))
-        rows = returned.project("*, row_number() OVER () AS _rsdb_place").to_arrow_table()
-        return take(rows.drop_columns("_rsdb_place"), to_numpy(rows["_rsdb_place"]).argsort(kind="stable"))
+        Inside the user's transaction there is one attempt, since only the user can start that again.
+        """
+        deadline, pause = time.monotonic() + (0 if self.transactions.current else self.timeout), 0.002
+        while True:
+            self._locks.wait_for_writer()
+            attempt = _Attempt(may_fail=time.monotonic() < deadline)
+            yield attempt
+            if not attempt.has_failed:
+                return
+            # The rival's thread may need the lock to finish. A lent connection cannot be let go in mid-call.
+            (time.sleep if self.is_lent else self._locks.pause)(pause * random.random())
+            pause = min(2 * pause, 0.1)
 
-    def relation(self, step: Query, /, **parts: object) -> duckdb.DuckDBPyRelation:
-        """A query that runs when it is fetched, so its parts cannot be Arrow tables."""
-        return self._perform(step, parts, lambda sql: unseen(self.connection.sql, sql))
+    def run(self, query: Query, /, **parts: object) -> None:
+        """Run a write."""
+        if transaction := self.transactions.current:
+            transaction.writes += 1
+        self._perform(query, parts, self._execute)
+
+    def rows(self, query: Query, /, **parts: object) -> list[tuple[Any, ...]]:
+        return self._perform(query, parts, lambda sql: self._execute(sql).fetchall())
+
+    def arrays(self, query: Query, /, **parts: object) -> list[np.ndarray]:
+        """Return the columns of a result that holds only numbers, and no NULL."""
+        return list(self._perform(query, parts, lambda sql: self._execute(sql).fetchnumpy()).values())
+
+    def arrow(self, query: Query, /, **parts: object) -> pa.Table:
+        """Return a result that may be large."""
+        return self._perform(query, parts, lambda sql: self._bind(sql).to_arrow_table())
+
+    def small_arrow(self, query: Query, /, **parts: object) -> pa.Table:
+        """Like `arrow`, but the query is planned once and its rows are copied, which suits a write or a few rows."""
+        return self._perform(query, parts, self._execute_for_arrow)
+
+    def arrow_in_order(self, query: Query, /, **parts: object) -> pa.Table:
+        """Return the rows of a `RETURNING` in their order, even where `preserve_insertion_order` is off."""
+        returned = self._perform(query, parts, self._bind)
+        rows = returned.project("*, row_number() OVER () AS _rsdb_row").to_arrow_table()
+        return arrow.take(rows.drop_columns("_rsdb_row"), arrow.to_numpy(rows["_rsdb_row"]).argsort(kind="stable"))
+
+    def users_rows(self, statement: duckdb.Statement, parameters: Any) -> list[tuple[Any, ...]]:
+        return self.guarded(lambda: self._execute(statement, parameters).fetchall())
+
+    def users_arrow(self, sql: str, parameters: Any) -> pa.Table:
+        return self.guarded(self._execute_for_arrow, sql, parameters)
+
+    def bound(self, query: Query, /, **parts: object) -> duckdb.DuckDBPyRelation:
+        """Bind a query for rsdb's own use. A table or column that it lacks does not abort the transaction."""
+        return self._perform(query, parts, self._bind)
+
+    def relation(self, query: Query, /, **parts: object) -> duckdb.DuckDBPyRelation:
+        """Return a live result for the user, which runs each time that it is fetched. It can hold no Arrow table."""
+        return self._perform(query, parts, self.user_relation)
+
+    def fixed_relation(self, query: Query, /, **parts: object) -> duckdb.DuckDBPyRelation:
+        """Run a query now, and return its rows for the user."""
+        return self._perform(query, parts, lambda sql: self.user_relation(sql, is_fixed=True))
 
     def as_relation(self, table: pa.Table) -> duckdb.DuckDBPyRelation:
-        """A result that was computed in Python, in the form in which users get every table."""
-        return self.connection.from_arrow(table)
+        """Return rows that were computed in Python in the form in which users get every table."""
+        return self._on_results(lambda connection: connection.from_arrow(table))
 
-    def _perform(self, step: Query, parts: dict[str, object], action: Callable[[str], Any]) -> Any:
-        with self.turn(), self.translating_errors():
-            sources = []  # A source lives as long as its relation.
+    def user_relation(self, sql: str | duckdb.Statement, is_fixed: bool = False) -> duckdb.DuckDBPyRelation:
+        """Return the result of a query for the user. One that only this connection can answer is run now."""
+        transaction = self.transactions.current
+        if self.is_lent:
+            relation = self._bind(sql)
+            return relation.materialize() if is_fixed and relation is not None else relation
+        if not (is_fixed or (transaction and transaction.is_users)):
+            return self._on_results(lambda connection: _rsdb_call(connection.sql, sql))
+        if (relation := self._bind(sql)) is None:
+            return relation
+        rows = relation.materialize()
+        return self._on_results(lambda connection: connection.from_arrow(rows).materialize())
 
-            def constant(value: object) -> str:
-                if not isinstance(value, pa.Table):
-                    return literal(value)
-                sources.append(self.connection.from_arrow(_Stream(value)))
-                return f"({sources[-1].sql_query()})"
+    def guarded[T](self, action: Callable[..., T], /, *arguments: object) -> T:
+        """Call DuckDB. Translate its error, and note whether that has aborted the transaction."""
+        try:
+            result = _rsdb_call(action, *arguments)
+        except BaseException as error:
+            if (raised := self.transactions.note_failure(translated(error))) is error:
+                raise
+            raise raised from raised.__cause__
+        return result
 
-            sql: str = render_with(constant, step, parts)
-            for key, part in parts.items():
-                if isinstance(part, pa.Table) and frame(key) in sql:
-                    sql = sql.replace(frame(key), constant(part))
-            if sql.startswith(_WRITING) and self.current:
-                self.current.writes += 1
-            log.debug("%s: %s", step if isinstance(step, str) else "inline", sql)
-            return action(sql)
+    def _commit_own(self, transaction: Transaction | None) -> None:
+        if transaction is not self.transactions.current:
+            raise Error("The block's transaction was ended inside it, or by another task. Let the block end it.")
+        self.transactions.commit()
+
+    def _enter_call(self) -> None:
+        self.calls += 1
+        cluster.current.set(self.cluster)
+        self.transactions.end_abandoned()
+        if self.is_lent:
+            self.transactions.follow_lender()
+
+    def _execute(self, sql: str | duckdb.Statement, parameters: Any = None) -> duckdb.DuckDBPyConnection:
+        return _rsdb_call(self.connection.execute, sql, parameters)
+
+    def _execute_for_arrow(self, sql: str, parameters: Any = None) -> pa.Table:
+        # The filter stays in place, because restoring filters is not safe among threads.
+        warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module=__name__)
+        return self._execute(sql, parameters).to_arrow_table()
+
+    def _bind(self, sql: str | duckdb.Statement) -> duckdb.DuckDBPyRelation:
+        return _rsdb_call(self.connection.sql, sql)
+
+    def _on_results[T](self, make: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        try:
+            return make(self.connections.for_results())
+        except duckdb.ResourceInUseException:  # Another thread is fetching an earlier result.
+            self.connections.forget_results()
+            return make(self.connections.for_results())
+
+    def _perform[T](self, query: Query, parts: dict[str, object], action: Callable[[str], T]) -> T:
+        sources = []  # DuckDB can read an Arrow table for as long as its relation lives.
+
+        def constant(value: object) -> str:
+            if not isinstance(value, pa.Table):
+                return literal(value)
+            if few := values_of(value):
+                return few
+            sources.append(self.guarded(self.connection.from_arrow, arrow.Stream(value)))
+            return f"({sources[-1].sql_query()})"
+
+        sql = render_with(constant, query, parts)
+        if sql.lstrip().startswith(_WRITING) and (transaction := self.transactions.current):
+            transaction.writes += 1
+        log.debug("%s: %s", query if isinstance(query, str) else "inline", sql)
+        return self.guarded(action, sql)
+
+
+class _Attempt(AbstractContextManager[None]):
+    def __init__(self, may_fail: bool) -> None:
+        self.may_fail, self.has_failed = may_fail, False
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        self.has_failed = self.may_fail and error is not None and isinstance(translated(error), ConflictError)
+        return self.has_failed
+
+
+def public[F: Callable[..., Any]](method: F) -> F:
+    """Run a method of an object that has a `_session` through `Session.call`."""
+
+    @wraps(method)
+    def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._session.call(method, self, *arguments, **keywords)
+
+    return cast(F, call)

@@ -8,10 +8,11 @@ A query is a t-string, or the name of a file in `sql/steps` with a keyword for e
 A value becomes a constant, unless it is `Sql` or a t-string. With `:name`, it becomes a quoted identifier.
 """
 
+import math
 import re
 import string
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from string.templatelib import Template
 
 import numpy as np
@@ -20,6 +21,22 @@ import pyarrow as pa
 from rsdb.resources import ROOT
 
 type Query = Template | str
+
+_MOST_CELLS_AS_TEXT = 160  # So few constants are quicker to plan than a scan of an Arrow table.
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_TYPE_NAMES = {
+    pa.null(): '"NULL"',
+    pa.bool_(): "BOOLEAN",
+    pa.int8(): "TINYINT",
+    pa.int16(): "SMALLINT",
+    pa.int32(): "INTEGER",
+    pa.int64(): "BIGINT",
+    pa.float32(): "FLOAT",
+    pa.float64(): "DOUBLE",
+    pa.string(): "VARCHAR",
+    pa.large_string(): "VARCHAR",
+    pa.large_binary(): "BLOB",
+}
 
 
 class Sql(str):
@@ -53,6 +70,12 @@ def name(*parts: str) -> Sql:
     return Sql(".".join('"' + part.replace('"', '""') + '"' for part in parts))
 
 
+@lru_cache(4096)
+def folded(name: str) -> str:
+    """Return an identifier as DuckDB compares it, which ignores the case of ASCII letters only."""
+    return name.translate(_ASCII_LOWER)
+
+
 def literal(value: object) -> Sql:
     """Spell None, a boolean, a number, a string, bytes, or a list of those, as a constant."""
     if isinstance(value, Sql):
@@ -71,6 +94,35 @@ def literal(value: object) -> Sql:
         return Sql(f"[{joined(map(literal, value))}]")
     where = " outside a session" if isinstance(value, pa.Table) else ""
     raise TypeError(f"{type(value).__name__} has no SQL literal{where}")
+
+
+def cells_of(table: pa.Table) -> list[list[str]] | None:
+    """Spell a small table's values, row by row. Return None if it is empty or large, or has other types."""
+    if not 0 < len(table) * table.num_columns <= _MOST_CELLS_AS_TEXT:
+        return None
+    if not all(kind in _TYPE_NAMES for kind in table.schema.types):
+        return None
+    return [list(map(_cell, row)) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)]
+
+
+def values_of(table: pa.Table) -> Sql | None:
+    """Spell a small table as a subquery with the same names and types, if `cells_of` can."""
+    if not (rows := cells_of(table)):
+        return None
+    kinds, names = [_TYPE_NAMES[kind] for kind in table.schema.types], list(map(name, table.column_names))
+    if len(rows) == 1:
+        cells = zip(rows[0], kinds, strict=True)
+        typed = (cell if kind == "DOUBLE" and cell != "NULL" else f"({cell})::{kind}" for cell, kind in cells)
+        return Sql(f"(SELECT {joined(f'{cell} AS {column}' for cell, column in zip(typed, names, strict=True))})")
+    columns = joined(
+        f"#{at + 1}::{kind} AS {column}" for at, (kind, column) in enumerate(zip(kinds, names, strict=True))
+    )
+    return Sql(f"(SELECT {columns} FROM (VALUES {joined(f'({joined(row)})' for row in rows)}))")
+
+
+def _cell(value: object) -> str:
+    """With an exponent, a number is read as a double, and needs no cast."""
+    return f"{value:.17e}" if isinstance(value, float) and math.isfinite(value) else literal(value)
 
 
 def joined(parts: Iterable[str | Template], separator: str = ", ") -> Sql:

@@ -44,7 +44,7 @@ class Table:
         return {column.name.lower(): column for column in self.columns} | {c.name: c for c in self.columns}
 
     def find(self, column: str) -> Column | None:
-        """The column of that name, in any letter case, as in SQL."""
+        """Return the column of that name, in any letter case, as in SQL."""
         return self._by_name.get(str(column)) or self._by_name.get(str(column).lower())
 
     def column(self, column: str) -> Column:
@@ -54,12 +54,12 @@ class Table:
         raise Error(f'Table "{self.name}" has no column "{column}". Its columns are {names}.')
 
     def names(self, columns: Iterable[str]) -> list[str]:
-        """The names as the table spells them."""
+        """Return the names as the table spells them."""
         return [self.column(column).name for column in columns]
 
 
 def describe(session: Session, schema: str, table: str, catalog: str | None = None) -> Table | None:
-    """The table or view of that name in the session's database, if there is one."""
+    """Return the table or view of that name in the session's database, if there is one."""
     found = session.rows("catalog/find_table", catalog=catalog or session.catalog, schema=schema, table=table)
     if not found:
         return None
@@ -76,33 +76,35 @@ def read_columns(session: Session, schema: str, table: str, is_view: bool, catal
     catalog = catalog or session.catalog
     source = name(catalog, schema, table)
     if is_view:  # The catalog keeps the columns that a view had once, not those that its files have today.
-        bound = session.relation("tables/select", columns=Sql("*"), source=source)
+        bound = session.bound(t"FROM {source}")
         columns: list[tuple[Any, ...]] = list(zip(bound.columns, map(str, bound.types), strict=True))
     else:
-        columns = session.rows("catalog/table_columns", table=str(source))
+        columns = session.rows(t"SELECT name, type, dflt_value, pk FROM pragma_table_info({str(source)})")
     return Table(catalog, schema, table, is_view, tuple(Column(*column) for column in columns))
 
 
 def aggregate(session: Session, table: Sql, aggregates: Iterable[str]) -> list[Any]:
-    """The number of rows, then each aggregate. They go in batches, as planning takes the square of their number."""
+    """Return the number of rows, then each aggregate. They go in batches, because planning time grows as a square."""
     wanted = ["count(*)", *aggregates]
     found: list[Any] = []
     for start in range(0, len(wanted), _AGGREGATES_AT_A_TIME):
         batch = joined(wanted[start : start + _AGGREGATES_AT_A_TIME])
-        found += session.rows("tables/select", columns=batch, source=table)[0]
+        found += session.rows(t"SELECT {batch} FROM {table}")[0]
     return found
 
 
 def split_name(session: Session, table: str) -> tuple[str, str]:
-    """`schema.table` as its parts. A name is whole, dots and all, unless it starts with a schema's."""
+    """Split `schema.table`. A name with a dot stays whole unless it starts with the name of a schema."""
     schema, dot, rest = str(table).partition(".")
-    if dot and session.rows("catalog/find_schema", catalog=session.catalog, schema=schema):
+    if dot and session.rows(
+        t"FROM duckdb_schemas() WHERE database_name = {session.catalog} AND lower(schema_name) = lower({schema})"
+    ):
         return schema, rest
     return "main", str(table)
 
 
 def require(session: Session, table: str) -> Table:
-    """The table that a user named, or an error that lists those there are."""
+    """Return the table that a user named, or raise an error that lists those there are."""
     if found := describe(session, *split_name(session, table)):
         return found
     names = listed(row[0] for row in session.rows("catalog/list_tables", catalog=session.catalog))

@@ -13,7 +13,6 @@ from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions, every
-from rsdb.state.results import regions_table
 
 
 class Candidates(NamedTuple):
@@ -31,7 +30,7 @@ def predict(state: ModelState, given: Candidates) -> DuckDBPyRelation:
     height, cones = len(given.rows), [cone.take(given.rows) for cone in found.cones]
     regions = Regions(state.definition, Classes.of(state).present, cones, height)
     cells = every(np.arange(height), np.arange(len(regions.targets)))
-    table = regions_table(given.keys, np.zeros(height, bool), regions, *cells)
+    table = regions.table(given.keys, np.zeros(height, bool), *cells)
     return state.session.as_relation(table).project(f"* REPLACE (id::{given.key_type} AS id)")
 
 

@@ -17,7 +17,7 @@ from rsdb.kernels.radius import search
 from rsdb.kernels.tally import Tally
 from rsdb.relations.base import TIE_RULE
 from rsdb.settings.points import Space
-from rsdb.state import granules
+from rsdb.state import counts, granules
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
@@ -38,7 +38,7 @@ class Labelled:
 
     @classmethod
     def among(cls, state: ModelState, some: Granules) -> Labelled:
-        members, cones = granules.read_counts(state, some, Classes.of(state))
+        members, cones = counts.read(state, some, Classes.of(state))
         rows, members = members.where(members.columns > 0).compact()
         if len(rows) < len(some):
             some, cones = some.take(rows), tuple(cone.take(rows) for cone in cones)

@@ -20,7 +20,6 @@ from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions
-from rsdb.state.results import regions_table
 
 _SIDES = ("", "above", "below", "both")  # The index has one bit for each cone that an object is in.
 _SHOWN_NEIGHBORS, _SHOWN_ATTRIBUTES, _SHOWN_CLASSES = 12, 4, 12
@@ -89,7 +88,7 @@ def explain(state: ModelState, row: Granules, min_neighbors: int | None, is_labe
     keys = pa.chunked_array([arrow.from_numpy(np.zeros(1, np.int64))])
     regions = Regions(definition, classes.present, found.cones, 1)
     targets = np.arange(len(regions.targets))
-    counts = regions_table(keys, np.array([is_labelled]), regions, 0 * targets, targets).drop_columns("id")
+    counts = regions.table(keys, np.array([is_labelled]), 0 * targets, targets).drop_columns("id")
     for end in ("alpha", "beta"):
         values = np.array([getattr(own, end) for own in regions.thresholds], float)
         counts = counts.append_column(end, arrow.from_numpy(values))

@@ -7,6 +7,7 @@ import numpy as np
 from rsdb.decisions import evidence
 from rsdb.decisions.evaluation import Outcomes
 from rsdb.decisions.trials import SIZEABLE_CLASS, Trials
+from rsdb.state import counts
 from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
 
@@ -59,7 +60,7 @@ def _right_without_widening(state: ModelState, classes: Classes, min_neighbors: 
         return right
     fewest = min_neighbors if definition.widens else 0
     codes, support, size, objects = state.session.arrays(
-        "status/majorities", counts=state.table("counts"), fewest=fewest
+        "status/majorities", counts=counts.summed_sql(state), fewest=fewest
     )
     indexes = classes.index_of_code[codes]
     for index, name in classes.present.items():

@@ -73,7 +73,7 @@ def _by_classes(regions: Regions) -> tuple[np.ndarray, ...]:
     A class with no support is never in POS, so only the cells that have some are tested.
     """
     (cells,), height = regions.cones, regions.height
-    is_accepted = regions.at(cells.rows, regions.target_at(0)[cells.columns]).region == POS
+    is_accepted = regions.at(cells.rows, regions.target_numbers[0][cells.columns]).region == POS
     is_decided = np.bincount(_largest(cells.where(is_accepted)).rows, minlength=height) == 1
     leading = _largest(cells.where(is_accepted | ~is_decided[cells.rows]))
     first, (likeliest, support) = run_starts(leading.rows), np.zeros((2, height), np.int64)

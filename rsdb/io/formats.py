@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
+from rsdb.db.failures import translating_errors
 from rsdb.db.session import Session
 from rsdb.db.tables import Table
 from rsdb.errors import Error
@@ -35,7 +36,7 @@ def opened(
         with files.rereadable(File.at(rows, options.encoding)) as file:
             yield _read(file, options, table, wanted)
     else:
-        with session.translating_errors():
+        with translating_errors():
             source = memory.read(rows, options)
         yield source
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import duckdb
 import pyarrow as pa
 
-from rsdb.db.steps import translating_errors
+from rsdb.db.failures import translating_errors
 from rsdb.errors import Error, listed
 from rsdb.io import destination, output_formats
 

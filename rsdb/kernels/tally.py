@@ -89,6 +89,20 @@ class Tally:
         fields = zip(*((part.rows, part.columns, part.counts) for part in parts), strict=True)
         return Tally(*map(np.concatenate, fields))
 
+    @staticmethod
+    def aligned(parts: Sequence[Tally]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        """Return the rows and columns in which any of the tallies has an entry, and each one's counts there."""
+        if any(isinstance(part, _Table) for part in parts):
+            height, width = np.max([part.shape for part in parts], axis=0)
+            if width <= FEW_COLUMNS:
+                tables = np.zeros((len(parts), height, width), np.int32)
+                for part, table in zip(parts, tables, strict=True):
+                    part.add_to(table)
+                cells = np.flatnonzero(tables.any(axis=0))
+                return *np.divmod(cells, width), [table.take(cells) for table in tables]
+        union = Tally.sum([Tally(part.rows, part.columns, abs(part.counts)) for part in parts if len(part)])
+        return union.rows, union.columns, [part.at(union) for part in parts]
+
     @property
     def shape(self) -> tuple[int, int]:
         """A height and a width within which all entries lie."""
@@ -132,6 +146,17 @@ class Tally:
     def spread(self, rows: np.ndarray) -> Tally:
         """Return the tally whose row `rows[i]` is this one's `i`. `rows` must ascend."""
         return Tally(rows[self.rows], self.columns, self.counts)
+
+    def renumbered(self, columns: np.ndarray) -> Tally:
+        """Return the tally whose column `columns[j]` is this one's `j`. Columns that map to -1 are left out."""
+        moved = Tally(self.rows, columns.take(self.columns), self.counts)
+        moved, kept = moved.where(moved.columns >= 0), columns[columns >= 0]
+        return moved if (kept[1:] > kept[:-1]).all() else Tally.of(moved.rows, moved.columns, moved.counts)
+
+    def slice(self, start: int, stop: int) -> Tally:
+        """Return the rows from `start` up to `stop`, numbered from 0."""
+        first, last = np.searchsorted(self.rows, [start, stop])
+        return Tally(self.rows[first:last] - start, self.columns[first:last], self.counts[first:last])
 
     def shifted(self, rows: int) -> Tally:
         return Tally(self.rows + rows, self.columns, self.counts)

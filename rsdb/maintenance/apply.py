@@ -1,121 +1,136 @@
-"""Applying a delta: count, then write the granules, labels, objects and totals that it touches."""
+"""The one sequence by which every update changes a model: version, change log, tables, totals and reduct.
+
+A write, a build and new thresholds differ only in the step that they bring to it.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from rsdb.db import arrow
-from rsdb.db.appending import append
-from rsdb.maintenance import change_log, counting, memberships, row_images
+from rsdb.db.batch import Batch
+from rsdb.maintenance import change_log, counting, memberships
 from rsdb.maintenance.delta import ABSENT, Delta
+from rsdb.maintenance.row_images import exact_sum
 from rsdb.maintenance.step import Step
-from rsdb.state import granules, labels
+from rsdb.state import changes, counts, granules, labels, objects, targets
+from rsdb.state.counts import Counts
+from rsdb.state.labels import Labels
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions
+lazy from rsdb.reducts import tracking
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The table's rows that came, changed in a watched column and went; and the objects a window let go."""
+    """The numbers of rows that came, changed in a watched column and went, and of objects that left the window."""
 
     inserted: int = 0
     updated: int = 0
     deleted: int = 0
     evicted: int = 0
 
+    @classmethod
+    def of(cls, old_hashes: np.ndarray, new_hashes: np.ndarray, evicted: int = 0) -> Outcome:
+        was, now = old_hashes != ABSENT, new_hashes != ABSENT
+        masks = now & ~was, now & was & (old_hashes != new_hashes), was & ~now
+        inserted, updated, deleted = (int(np.count_nonzero(mask)) for mask in masks)
+        return cls(inserted, updated, deleted, evicted)
+
 
 def apply(state: ModelState, delta: Delta) -> Outcome:
     """Bring the model up to date with a delta, in the open transaction."""
-    if len(delta.keys) == 0:
-        return Outcome()
-    step = counting.count(state, delta)
-    granule_rows = rows_after(delta, step)
-    if _changes_objects(delta, np.append(step.granules.ids, 0)[granule_rows]):
+    advance(state, delta, counting.count(state, delta))
+    return Outcome.of(delta.old_hashes, delta.new_hashes, len(delta.evicted_keys))
+
+
+def advance(
+    state: ModelState, delta: Delta, step: Step, is_redefined: bool = False, former: change_log.Former | None = None
+) -> None:
+    """Store the state after a step.
+
+    `is_redefined` says that the step covers every granule, because the settings have changed. After
+    a build, `former` tells where the objects stood in the tables that it has replaced.
+    """
+    batch, classes = Batch(state.session), delta.classes_after
+    after = Labels.computed(
+        Regions(state.definition, classes.present, step.after.cones, len(step.granules)), step.alive
+    )
+    rows = np.full(len(delta.keys), -1)  # Each changed row's granule, as a row of the step.
+    rows[delta.enters] = step.entering
+    granule_ids = np.append(step.granules.ids, 0)[rows]
+    if is_redefined or delta.moves_objects_to(granule_ids):
         state.version += 1
-        change_log.prune(state)
-    before, after = regions_around(state, delta, step)
+        changes.prune(state)
 
-    _remove_objects(state, delta)  # The objects that remain are those whose rows did not change.
-    stayed = step.touched & step.alive & (np.arange(len(step.granules)) < step.stored)
-    change_log.record_granules(state, step.granules.ids, stayed, step.before.members, before, after)
-    if len(both := np.flatnonzero((delta.old_granules > 0) & delta.enters)):
-        was = change_log.Side(before, step.granules.rows_of(delta.old_granules[both]), delta.old_places[both] > 0)
-        now = change_log.Side(after, granule_rows[both], delta.new_places[both] > 0)
-        change_log.record_objects(state, delta.keys, both, was, now)
-    write(state, delta, step, before, after)
-    return outcome(delta)
+    objects.delete(state, batch, arrow.take(delta.keys, np.flatnonzero(delta.old_hashes != ABSENT)))
+    objects.evict(state, batch, delta.evicted_keys)
+    granules.delete(state, batch, step.granules.ids[step.vanished])
+    change_log.record(state, batch, delta, step, after, rows, former)
+    granules.append(state, batch, step.granules.take(slice(step.stored, None)))
+    _append_objects(state, batch, delta, granule_ids)
+    _append_counts(state, batch, delta, step, after)
+    if is_redefined or step.labels.regions.names != after.regions.names:
+        targets.replace(state, after.regions, classes)
+
+    _update_totals(state, delta, step, after)
+    memberships.follow(state, batch, step)
+    if counts.needs_compacting(state):
+        batch.run()
+        counts.compact(state)
+    if state.totals.reduct:
+        batch.run()
+        if is_redefined:
+            tracking.recount(state)
+        else:
+            tracking.follow(state, step.granules, step.delta, delta.classes_before, classes)
+    state.save(batch)
 
 
-def write(state: ModelState, delta: Delta, step: Step, before: Regions, after: Regions) -> None:
-    """Store the state after a step. The old images are out of the objects table already."""
-    ids = step.granules.ids
-    targets_changed = state.totals.rows == 0 or delta.classes_before.present != delta.classes_after.present
-    touched = step.touched | (targets_changed and len(after.cones) == 2)
-    vanished = ids[~step.alive]
-    granules.remove(state, "granules", vanished)
-    if new := len(ids) - step.stored:
-        granules.write(state, step.granules.take(slice(step.stored, None)))
-    labels.write_counts(state, ids, touched, step.after.members, before, after, delta.classes_after)
-    if targets_changed:
-        labels.write_targets(state, after, delta.classes_after)
-    _add_objects(state, delta, np.append(ids, 0)[rows_after(delta, step)])
+def _append_objects(state: ModelState, batch: Batch, delta: Delta, granule_ids: np.ndarray) -> None:
+    if len(present := np.flatnonzero(delta.new_hashes != ABSENT)):
+        rows = arrow.table(
+            id=delta.keys,
+            row_hash=delta.new_hashes,
+            granule=arrow.from_numpy(granule_ids, ~delta.enters),
+            code=delta.classes_after.code_at[delta.new_classes * delta.enters],
+            position=delta.positions,
+        )
+        batch.append(state.table("objects"), arrow.take(rows, present))
 
-    totals, height = state.totals, len(ids)
+
+def _append_counts(state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels) -> None:
+    neighbors = tuple(new - old for new, old in zip(step.after.cones, step.before.cones, strict=True))
+    regions = tuple(new - old for new, old in zip(after.by_cone(), step.labels.by_cone(), strict=True))
+    rows = counts.as_rows(step.granules.ids, Counts(step.delta, neighbors), regions, delta.classes_after)
+    counts.append(state, batch, rows)
+
+
+def _update_totals(state: ModelState, delta: Delta, step: Step, after: Labels) -> None:
+    totals, height = state.totals, len(step.granules)
+    _update_region_totals(state, delta, step, after)
     totals.rows += int(np.count_nonzero(delta.new_hashes != ABSENT) - np.count_nonzero(delta.old_hashes != ABSENT))
     totals.objects += len(step.entering) - len(step.leaving)
-    totals.granules += new - len(vanished)
-    totals.last_granule += new
+    totals.granules += height - step.stored - len(step.vanished)
+    totals.last_granule += height - step.stored
     totals.pairs += step.after.pairs(height) - step.before.pairs(height)
     totals.classes = delta.classes_after.to_keep()
-    state.checksum += row_images.exact_sum(delta.new_hashes) - row_images.exact_sum(delta.old_hashes)
-    memberships.follow(state, step, vanished)
-    if totals.reduct:
-        from rsdb.reducts import tracking
-
-        tracking.follow(state, step.granules, step.delta, delta.classes_before, delta.classes_after)
-    state.save()
+    state.checksum += exact_sum(delta.new_hashes) - exact_sum(delta.old_hashes)
 
 
-def regions_around(state: ModelState, delta: Delta, step: Step) -> tuple[Regions, Regions]:
-    """The regions of the step's granules before it, and after it."""
-    before = Regions(state.definition, delta.classes_before.present, step.before.cones, len(step.granules))
-    return before, Regions(state.definition, delta.classes_after.present, step.after.cones, len(step.granules))
-
-
-def rows_after(delta: Delta, step: Step) -> np.ndarray:
-    """Each changed row's granule, as a row of the step; -1 for one that is no object."""
-    rows = np.full(len(delta.keys), -1)
-    rows[delta.enters] = step.entering
-    return rows
-
-
-def outcome(delta: Delta) -> Outcome:
-    was, now = delta.old_hashes != ABSENT, delta.new_hashes != ABSENT
-    inserted, updated, deleted = now & ~was, now & was & (delta.old_hashes != delta.new_hashes), was & ~now
-    return Outcome(int(inserted.sum()), int(updated.sum()), int(deleted.sum()), len(delta.evicted_keys))
-
-
-def _changes_objects(delta: Delta, new_granules: np.ndarray) -> bool:
-    """Not so if rows came or went only outside the window, or changed in nothing that tells them apart."""
-    relabelled = delta.enters & (delta.old_places != delta.new_places)
-    return bool(len(delta.evicted_keys) or (relabelled | (delta.old_granules != new_granules)).any())
-
-
-def _remove_objects(state: ModelState, delta: Delta) -> None:
-    parts = {"objects": state.table("objects"), "key_type": state.definition.key_type}
-    if len(replaced := np.flatnonzero(delta.old_hashes != ABSENT)):
-        state.session.run("state/delete_objects", keys=arrow.table(id=arrow.take(delta.keys, replaced)), **parts)
-    if len(delta.evicted_keys):
-        state.session.run("state/evict_objects", keys=arrow.table(id=delta.evicted_keys), **parts)
-
-
-def _add_objects(state: ModelState, delta: Delta, granule_ids: np.ndarray) -> None:
-    objects = arrow.table(
-        id=delta.keys,
-        row_hash=delta.new_hashes,
-        granule=arrow.from_numpy(granule_ids, ~delta.enters),
-        code=delta.classes_after.code_at[delta.new_places * delta.enters],
-        position=delta.positions,
-    )
-    if len(present := np.flatnonzero(delta.new_hashes != ABSENT)):
-        append(state.session, state.table("objects"), arrow.take(objects, present))
+def _update_region_totals(state: ModelState, delta: Delta, step: Step, after: Labels) -> None:
+    """Objects outside the step keep their regions. For a class that is new, they are in its blank one."""
+    totals, before = state.totals, step.labels
+    new = after.totals(step.after.members)
+    by_region, certain, without_evidence = new.objects, new.certain, new.without_evidence
+    if outside := totals.objects - int(step.before.members.totals(len(step.granules)).sum()):
+        old = before.totals(step.before.members)
+        certain += totals.certain - old.certain
+        without_evidence += totals.without_evidence - old.without_evidence
+        elsewhere = labels.blank_totals(after.regions.blank, outside, totals.without_evidence - old.without_evidence)
+        former = change_log.numbers_in(before.regions, after.regions)
+        kept = np.array(totals.regions, np.int64).reshape(-1, 4)[:, 1:] - old.objects
+        elsewhere[former >= 0] = kept[former[former >= 0]]
+        by_region = by_region + elsewhere
+    totals.regions = labels.summary_rows(after.regions, delta.classes_after, by_region)
+    totals.certain, totals.without_evidence = certain, without_evidence

@@ -1,4 +1,4 @@
-"""Building a model: the same delta as any other, from no objects to all of them."""
+"""Updates that cover every object: a build, which is the delta from no objects to all, and new thresholds."""
 
 from dataclasses import replace
 
@@ -7,90 +7,86 @@ import pyarrow as pa
 
 from rsdb.db import arrow
 from rsdb.db.tables import Table
-from rsdb.kernels.tally import Tally
+from rsdb.kernels.point_set import NO_PAIRS
+from rsdb.kernels.tally import EMPTY
 from rsdb.maintenance import apply, change_log, counting, row_images
+from rsdb.maintenance.apply import Outcome
 from rsdb.maintenance.delta import ABSENT, prepare
+from rsdb.maintenance.step import Step
 from rsdb.progress import progress
 from rsdb.settings import create, scale
 from rsdb.settings.definition import Definition
-from rsdb.state import catalog, granules, labels, views
+from rsdb.state import catalog, counts, granules, labels, views
 from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState, Totals
-from rsdb.state.regions import Regions
 
 _OLD_COLUMNS = ("old_hash", "old_granule", "old_class")
 
 
-def build(state: ModelState, table: Table, definition: Definition) -> apply.Outcome:
-    """Compute the model afresh under a definition, recording the flips from what it showed before."""
+def build(state: ModelState, table: Table, definition: Definition) -> Outcome:
+    """Compute the model afresh under a definition, and record the flips from what it showed before."""
     with progress(f"Building {definition.name}"):
-        former, is_first = replace(state), state.version == 0
-        if definition.key.type != former.definition.key.type:
-            for part in ("objects", "changes"):
-                state.session.run("state/retype_key", table=state.table(part), key_type=definition.key_type)
-        if not is_first:
+        former = replace(state)
+        old_granules = granules.read_all(former)
+        _, old_labels = counts.read_labelled(former, old_granules, _stored_classes(former))
+        if state.version:
+            _retype_keys(state, definition)
             definition = scale.widened(state.session, state.source, definition)
         state.definition = definition
-        rows = row_images.every_row(state, table)
-        everything = granules.read_all(former)
-        _, before = _stored_regions(former, everything)
+        images = row_images.every_row(state, table)
 
-        state.totals, state.checksum = Totals(), 0
-        if not is_first:
+        state.totals, state.checksum = Totals(reduct=former.totals.reduct), 0
+        if state.version:
             catalog.create_tables(state, keep=["changes"])
-        delta = prepare(state, _as_new(rows))
+        delta = prepare(state, _as_new(images))
         definition = create.fitted_to_objects(definition, *delta.entering)
         if definition is not former.definition:
             state.redefine(definition)
-        step = counting.count(state, delta)
-        nothing, after = apply.regions_around(state, delta, step)
-        state.version += 1
-        apply.write(state, delta, step, nothing, after)
-        _keep_reduct(state, former.totals)
-        state.save()
-        views.create(state)
 
-        old_granules, old_codes = arrow.to_numpy(rows["old_granule"]), arrow.to_numpy(rows["old_class"])
-        both = np.flatnonzero((old_granules > 0) & delta.enters)
-        was = change_log.Side(before, everything.rows_of(old_granules[both]), old_codes[both] > 0)
-        now = change_log.Side(after, apply.rows_after(delta, step)[both], delta.new_places[both] > 0)
-        change_log.record_objects(state, delta.keys, both, was, now)
-        change_log.prune(state)
-        return apply.outcome(replace(delta, old_hashes=arrow.to_numpy(rows["old_hash"], ABSENT)))
+        old_ids, old_codes = arrow.to_numpy(images["old_granule"]), arrow.to_numpy(images["old_class"])
+        both = np.flatnonzero((old_ids > 0) & delta.enters)
+        stood = change_log.Standing(old_labels, old_granules.rows_of(old_ids[both]), old_codes[both] > 0)
+        old_hashes = arrow.to_numpy(images["old_hash"], ABSENT)
+        del images  # The delta holds all that is still needed of them.
+        apply.advance(state, delta, counting.count(state, delta), True, change_log.Former(both, stood))
+        views.create(state)
+        return Outcome.of(old_hashes, delta.new_hashes)
 
 
 def relabel(state: ModelState, definition: Definition) -> None:
-    """Apply other thresholds. The counts stand, so nothing is searched."""
-    everything = granules.read_all(state)
-    members, before = _stored_regions(state, everything)
+    """Apply other thresholds. The counts stay as they are, so no neighbours are searched for."""
+    delta, everything = prepare(state, row_images.by_keys(state, pa.nulls(0))), granules.read_all(state)
+    stored, old_labels = counts.read_labelled(state, everything, delta.classes_before)
+    none = np.empty(0, np.int64)
+    step = Step(everything, len(everything), none, none, EMPTY, stored, old_labels, stored, NO_PAIRS)
     state.redefine(definition)
-    classes, chosen = Classes.of(state), np.ones(len(everything), bool)
-    after = Regions(definition, classes.present, before.cones, len(everything))
-    state.version += 1
-    change_log.record_granules(state, everything.ids, chosen, members, before, after)
-    change_log.prune(state)
-    labels.write_counts(state, everything.ids, chosen, members, before, after, classes)
-    labels.write_targets(state, after, classes)
-    _keep_reduct(state, state.totals)
+    apply.advance(state, delta, step, is_redefined=True)
+
+
+def finish_migration(state: ModelState) -> None:
+    """Make what a migration leaves out, because it takes this version's code: the region totals and the views."""
+    classes, totals = _stored_classes(state), state.totals
+    stored, stored_labels = counts.read_labelled(state, granules.read_all(state), classes)
+    found = stored_labels.totals(stored.members)
+    totals.regions = labels.summary_rows(stored_labels.regions, classes, found.objects)
+    totals.certain, totals.without_evidence, totals.is_migrated = found.certain, found.without_evidence, False
     state.save()
+    views.create(state)
 
 
-def _keep_reduct(state: ModelState, former: Totals) -> None:
-    if former.reduct:
-        from rsdb.reducts import tracking
-
-        state.totals.reduct = former.reduct
-        tracking.recount(state)
+def _stored_classes(state: ModelState) -> Classes:
+    return Classes(state.definition, state.totals.classes)
 
 
-def _stored_regions(state: ModelState, everything: granules.Granules) -> tuple[Tally, Regions]:
-    classes = Classes(state.definition, state.totals.classes)
-    members, cones = granules.read_counts(state, everything, classes)
-    return members, Regions(state.definition, classes.present, cones, len(everything))
+def _retype_keys(state: ModelState, definition: Definition) -> None:
+    if definition.key.type != state.definition.key.type:
+        retyped = t"* REPLACE (TRY_CAST(id AS {definition.key_type}) AS id)"
+        for table in map(state.table, ("objects", "changes")):
+            state.session.run(t"CREATE OR REPLACE TABLE {table} AS SELECT {retyped} FROM {table}")
 
 
-def _as_new(rows: pa.Table) -> pa.Table:
+def _as_new(images: pa.Table) -> pa.Table:
     for column in _OLD_COLUMNS:
-        nulls = pa.nulls(len(rows), rows[column].type)
-        rows = rows.set_column(rows.schema.get_field_index(column), column, nulls)
-    return rows
+        nulls = pa.nulls(len(images), images[column].type)
+        images = images.set_column(images.schema.get_field_index(column), column, nulls)
+    return images

@@ -1,102 +1,102 @@
-"""The change feed: which objects an update moved from one region to another."""
+"""Finding the flips of an update: the objects that it moved from one region to another."""
 
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from rsdb.db import arrow
-from rsdb.kernels.tally import FEW_COLUMNS, Index, Tally
+from rsdb.db.batch import Batch
+from rsdb.kernels.tally import Tally
+from rsdb.maintenance.delta import Delta
+from rsdb.maintenance.step import Step
+from rsdb.state import changes
+from rsdb.state.labels import Labels
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions, as_seen, every
 
-_PRUNE_EVERY = 16  # Versions. The view hides what is overdue in between.
 
+class Standing(NamedTuple):
+    """Where some objects stand: their rows in `labels`, and whether each is labelled."""
 
-class Side(NamedTuple):
-    """Where some objects stand, before or after: their rows in `regions`, and whether they are labelled."""
-
-    regions: Regions
+    labels: Labels
     rows: np.ndarray
     labelled: np.ndarray
 
+    def regions(self, objects: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return as_seen(self.labels.at(self.rows[objects], targets), self.labelled[objects])
 
-def record_granules(state: ModelState, ids: np.ndarray, chosen: np.ndarray, members: Tally, *regions: Regions) -> None:
-    """For the stored objects of the granules that the mask `chosen` picks."""
-    height = len(chosen)
-    labelled = members.totals(height, first=1)
-    kinds = np.flatnonzero(np.concatenate([members.totals(height) > labelled, labelled > 0]) & np.tile(chosen, 2))
-    before, after = (Side(each, kinds % height, kinds >= height) for each in regions)
-    if found := _flips(state, before, after):
+
+class Former(NamedTuple):
+    """The rows of a delta that are objects both before and after it, and where they stood before."""
+
+    ordinals: np.ndarray
+    standing: Standing
+
+
+def record(
+    state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels, rows: np.ndarray, former: Former | None
+) -> None:
+    """Record an update's flips. `rows` gives the granule of each changed row, whose old object is being removed."""
+    if state.definition.keep_changes == 0:
+        return
+    _record_unchanged_objects(state, batch, step, after)
+    if former is None:
+        both = np.flatnonzero((delta.old_granules > 0) & delta.enters)
+        old_rows = step.granules.rows_of(delta.old_granules[both])
+        former = Former(both, Standing(step.labels, old_rows, delta.old_classes[both] > 0))
+    now = Standing(after, rows[former.ordinals], delta.new_classes[former.ordinals] > 0)
+    if found := _flips(former.standing, now):
+        objects, flips = found
+        keys = arrow.take(delta.keys, former.ordinals[objects])
+        changes.record_objects(state, batch, after.regions.names, arrow.table(id=keys, **flips))
+
+
+def numbers_in(regions: Regions, others: Regions) -> np.ndarray:
+    """Return the number that each of the others' targets has in `regions`, or -1."""
+    numbers = {name: number for number, name in enumerate(regions.names)}
+    return np.array([numbers.get(name, -1) for name in others.names], np.int64)
+
+
+def _record_unchanged_objects(state: ModelState, batch: Batch, step: Step, after: Labels) -> None:
+    """All the labelled objects of a granule flip alike, and so do all the unlabelled ones."""
+    height, members = step.stored, step.before.members
+    labelled, stayed = members.totals(height, first=1), step.alive[:height]
+    kinds = np.flatnonzero(np.concatenate([(members.totals(height) > labelled) & stayed, (labelled > 0) & stayed]))
+    is_labelled, rows = np.divmod(kinds, max(height, 1))
+    if found := _flips(Standing(step.labels, rows, is_labelled > 0), Standing(after, rows, is_labelled > 0)):
         which, flips = found
-        flips = arrow.table(granule=ids[after.rows[which]], labelled=after.labelled[which].astype(np.int8), **flips)
-        _record(state, "feed/record_granule_flips", after, flips=flips, objects=state.table("objects"))
+        batch.run()  # The objects whose own rows changed must be gone first.
+        table = arrow.table(granule=step.granules.ids[rows[which]], labelled=is_labelled[which], **flips)
+        changes.record_granules(state, after.regions.names, table)
 
 
-def record_objects(state: ModelState, keys: pa.ChunkedArray, ordinals: np.ndarray, before: Side, after: Side) -> None:
-    """For the objects whose keys are at `ordinals`, which may have changed granule or class."""
-    if found := _flips(state, before, after):
-        which, flips = found
-        _record(
-            state, "feed/record_object_flips", after, flips=arrow.table(id=arrow.take(keys, ordinals[which]), **flips)
-        )
-
-
-def prune(state: ModelState) -> None:
-    last_dropped = state.version - state.definition.keep_changes
-    if last_dropped > 0 and state.version % _PRUNE_EVERY == 0:
-        state.session.run("feed/forget_changes", changes=state.table("changes"), last_dropped=last_dropped)
-
-
-def _record(state: ModelState, step: str, after: Side, **parts: object) -> None:
-    state.session.run(step, changes=state.table("changes"), version=state.version, names=after.regions.names, **parts)
-
-
-def _flips(state: ModelState, before: Side, after: Side) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
-    if state.definition.keep_changes == 0 or len(before.rows) == 0:
+def _flips(before: Standing, after: Standing) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
+    """Return the objects that flip, with the target and the old and new region of each flip."""
+    if len(before.rows) == 0:
         return None
-    number_before = {target: number for number, target in enumerate(before.regions.names)}
-    former = np.array([number_before.get(target, -1) for target in after.regions.names], np.int64)
-    shared = np.flatnonzero(former >= 0)
-    found = [np.empty((4, 0), np.int64)]
-    if len(shared) < FEW_COLUMNS or len(after.regions.cones) == 2:
-        found += [_flips_among(before, after, former, slice(None), target) for target in shared.tolist()]
-    else:
-        found.append(_flips_among(before, after, former, *_candidates(before, after, former)))
-    which, targets, old, new = np.concatenate(found, axis=1)
-    return (which, {"target": targets, "old_region": old, "new_region": new}) if len(which) else None
-
-
-def _flips_among(
-    before: Side, after: Side, former: np.ndarray, which: np.ndarray | slice, targets: Index
-) -> np.ndarray:
-    """The objects that flip, their targets, and their old and new regions."""
-    old = as_seen(before.regions.at(before.rows[which], former[targets]).region, before.labelled[which])
-    new = as_seen(after.regions.at(after.rows[which], targets).region, after.labelled[which])
+    former = numbers_in(before.labels.regions, after.labels.regions)
+    objects, targets = _candidates(before, after, former)
+    if len(objects) == 0:
+        return None
+    old, new = before.regions(objects, former[targets]), after.regions(objects, targets)
     flipped = np.flatnonzero(old != new)
-    objects = flipped if isinstance(which, slice) else which[flipped]
-    return np.array([objects, np.broadcast_to(targets, old.shape)[flipped], old[flipped], new[flipped]])
+    flips = {"target": targets[flipped], "old_region": old[flipped], "new_region": new[flipped]}
+    return (objects[flipped], flips) if len(flipped) else None
 
 
-def _candidates(before: Side, after: Side, former: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (object, target) that can have flipped. Among many classes, most have no support on either side."""
-    shared, objects = np.flatnonzero(former >= 0), np.arange(len(before.rows))
-    latter = np.full(len(before.regions.names), -1)
-    latter[former[shared]] = shared
-    moved = _supported(after, np.where(former >= 0, np.arange(len(former)), -1)) - _supported(before, latter)
-    emptied = (before.regions.sizes[0][before.rows] == 0) != (after.regions.sizes[0][after.rows] == 0)
-    parts = [
-        (moved.rows, moved.columns),
-        every(np.flatnonzero(emptied), shared),
-        every(objects, shared[before.regions.blank[former[shared]] != after.regions.blank[shared]]),
-    ]
-    cells = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
-    return cells.rows, cells.columns
-
-
-def _supported(side: Side, numbers: np.ndarray) -> Tally:
-    """[object, the number of a target]: its region, where it has support. Targets numbered -1 are left out."""
-    cells = side.regions.cones[0].take(side.rows)
-    chosen, targets, labels = side.regions.in_cells(0, Tally(side.rows[cells.rows], cells.columns, cells.counts))
-    columns = numbers[targets]
-    return Tally.of(cells.rows[chosen], np.maximum(columns, 0), labels.region * (columns >= 0))
+def _candidates(before: Standing, after: Standing, former: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the objects and targets that can have flipped. All others have the same label on both sides."""
+    old, new, shared = before.labels, after.labels, np.flatnonzero(former >= 0)
+    old_cells = old.cells.take(before.rows).renumbered(numbers_in(new.regions, old.regions))
+    new_cells = new.cells.take(after.rows).renumbered(np.where(former >= 0, np.arange(len(former)), -1))
+    relabelled = new_cells - old_cells
+    in_doubt = (old.lacks_evidence[before.rows] != new.lacks_evidence[after.rows]) | (before.labelled != after.labelled)
+    reblanked = shared[old.regions.blank[former[shared]] != new.regions.blank[shared]]
+    if in_doubt.any() or len(reblanked):
+        parts = (
+            (relabelled.rows, relabelled.columns),
+            every(np.flatnonzero(in_doubt), shared),
+            every(np.arange(len(in_doubt)), reblanked),
+        )
+        relabelled = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
+    return relabelled.rows, relabelled.columns

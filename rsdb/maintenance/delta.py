@@ -16,21 +16,21 @@ ABSENT = -1  # In place of a row's hash, which is never negative.
 
 @dataclass(frozen=True)
 class Delta:
-    """Checked, and with nothing written yet. The arrays have one entry per changed row."""
+    """A change that has been checked, but not yet written. The first arrays have one entry for each changed row."""
 
     keys: pa.ChunkedArray
     positions: pa.ChunkedArray
     old_hashes: np.ndarray
     new_hashes: np.ndarray
     old_granules: np.ndarray  # 0 for a row that was no object.
-    old_places: np.ndarray
+    old_classes: np.ndarray
     enters: np.ndarray  # Whether the row is an object afterwards.
     new_points: np.ndarray
-    new_places: np.ndarray
+    new_classes: np.ndarray
 
     evicted_keys: pa.ChunkedArray  # Objects that leave the window, though their rows are unchanged.
     evicted_granules: np.ndarray
-    evicted_places: np.ndarray
+    evicted_classes: np.ndarray
     frontier: windows.Frontier | None
 
     classes_before: Classes
@@ -38,20 +38,25 @@ class Delta:
 
     @property
     def leaving(self) -> tuple[np.ndarray, np.ndarray]:
-        """The granules and class places of the old images: first of changed rows, then of the evicted."""
+        """The granules and class indexes of the old images. The changed rows come first, and then the evicted."""
         left = self.old_granules > 0
         granules = np.concatenate([self.old_granules[left], self.evicted_granules])
-        return granules, np.concatenate([self.old_places[left], self.evicted_places])
+        return granules, np.concatenate([self.old_classes[left], self.evicted_classes])
 
     @property
     def entering(self) -> tuple[np.ndarray, np.ndarray]:
-        """The points and class places of the new images."""
+        """The points and class indexes of the new images."""
         chosen = slice(None) if self.enters.all() else self.enters
-        return self.new_points[chosen], self.new_places[chosen]
+        return self.new_points[chosen], self.new_classes[chosen]
+
+    def moves_objects_to(self, granule_ids: np.ndarray) -> bool:
+        """Whether any object changes. None does if the rows are outside the window, or still look the same."""
+        relabelled = self.enters & (self.old_classes != self.new_classes)
+        return bool(len(self.evicted_keys) or (relabelled | (self.old_granules != granule_ids)).any())
 
 
 def prepare(state: ModelState, changed: pa.Table) -> Delta:
-    """The delta for changed rows, as `detection` gives them. Raises if the model cannot take them."""
+    """Return the delta for the images of changed rows. Raise if the model cannot take them."""
     enters = arrow.to_numpy(changed["new_hash"], ABSENT) != ABSENT
     frontier, evicted = None, np.empty(0, np.int64)
     if state.definition.window:
@@ -60,16 +65,16 @@ def prepare(state: ModelState, changed: pa.Table) -> Delta:
         evicted, below = frontier.evicted, frontier.ordinals[: frontier.floor]
         enters[below[below >= 0]] = False
         if len(returning := frontier.returning):
-            back = row_images.by_keys(state, arrow.table(id=arrow.take(frontier.keys, returning)), all_rows=True)
+            back = row_images.by_keys(state, arrow.take(frontier.keys, returning), all_rows=True)
             changed = pa.concat_tables([changed, back])
             enters = np.append(enters, arrow.to_numpy(back["new_hash"], ABSENT) != ABSENT)
 
     refuse = encoding.refusal(state, changed["id"])
-    classes, new_places = encoding.classes(state, changed["new_class"], refuse)
+    classes, new_classes = encoding.classes(state, changed["new_class"], refuse)
     old_granules = arrow.to_numpy(changed["old_granule"])
-    old_places = classes.index_of_code[arrow.to_numpy(changed["old_class"])]
-    evicted_places = classes.index_of_code[frontier.codes[evicted]] if frontier else evicted
-    gained, lost = new_places[enters], np.concatenate([old_places[old_granules > 0], evicted_places])
+    old_classes = classes.index_of_code[arrow.to_numpy(changed["old_class"])]
+    evicted_classes = classes.index_of_code[frontier.codes[evicted]] if frontier else evicted
+    gained, lost = new_classes[enters], np.concatenate([old_classes[old_granules > 0], evicted_classes])
     count = len(classes.code_at)
     after = classes.changed_by(np.bincount(gained, minlength=count) - np.bincount(lost, minlength=count))
     encoding.check_class_count(state, len(after.present))
@@ -79,13 +84,13 @@ def prepare(state: ModelState, changed: pa.Table) -> Delta:
         old_hashes=arrow.to_numpy(changed["old_hash"], ABSENT),
         new_hashes=arrow.to_numpy(changed["new_hash"], ABSENT),
         old_granules=old_granules,
-        old_places=old_places,
+        old_classes=old_classes,
         enters=enters,
         new_points=encoding.points(state, changed, refuse),
-        new_places=new_places,
+        new_classes=new_classes,
         evicted_keys=arrow.take(frontier.keys if frontier else changed["id"], evicted),
         evicted_granules=frontier.granules[evicted] if frontier else evicted,
-        evicted_places=evicted_places,
+        evicted_classes=evicted_classes,
         frontier=frontier,
         classes_before=classes,
         classes_after=after,

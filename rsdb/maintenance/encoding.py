@@ -1,4 +1,4 @@
-"""From the columns that were read for some rows to their points and classes, refusing what cannot be."""
+"""Turning the images of rows into points and class indexes. A value that a model cannot take is refused here."""
 
 from collections.abc import Callable
 from typing import NoReturn
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rsdb.arguments import as_number
 from rsdb.db import arrow
-from rsdb.db.sql_text import joined, literal, name
+from rsdb.db.sql_text import joined, literal
 from rsdb.errors import UnfitError
 from rsdb.maintenance import row_images
 from rsdb.relations import Attribute
@@ -19,9 +19,9 @@ from rsdb.state.classes import MOST_CLASSES, Classes
 from rsdb.state.model_state import ModelState
 
 _FEW_TEXTS = 500
-_CELLS_AT_A_TIME = 1 << 21  # Memory costs most when it is first touched, so one block is used again.
+_CELLS_AT_A_TIME = 1 << 21  # Memory costs most when it is first touched, so one block of this size is reused.
 
-Refuse = Callable[[int, Attribute], NoReturn]
+type Refuse = Callable[[int, Attribute], NoReturn]
 """Raises the error for a flawed value, given its row and its attribute."""
 
 
@@ -30,10 +30,10 @@ class LongNumbers(Exception):
 
 
 def points(state: ModelState, read: pa.Table, refuse: Refuse, learn: bool = True) -> np.ndarray:
-    """The points of rows that were read by `Space.columns_sql`. New words are stored only if `learn`."""
+    """Return the points of rows that were read by `Space.columns_sql`. New words are stored only if `learn`."""
     space, first = state.definition.space, read.schema.get_field_index("c0")
     result = np.empty((len(read), space.width))
-    if first < 0:  # Rows that are gone have none.
+    if first < 0:  # The images of deleted rows have no coordinates.
         return result
     columns = read.columns[first : first + space.width]
     if not space.nominal.all() and len(read):
@@ -75,7 +75,7 @@ def _fill(points: np.ndarray, coordinates: np.ndarray, block: Callable[[slice], 
 
 
 def classes(state: ModelState, texts: pa.ChunkedArray, refuse: Refuse) -> tuple[Classes, np.ndarray]:
-    """The model's classes with any new ones among the texts, and the place of each text's."""
+    """Return the model's classes along with any new ones among the texts, and each text's class index."""
     distinct, indices = _factorize([texts])
     check_class_count(state, len(distinct))
     arriving = distinct.to_pylist()
@@ -102,19 +102,13 @@ def check_class_count(state: ModelState, count: int) -> None:
 
 
 def refusal(state: ModelState, keys: pa.ChunkedArray) -> Refuse:
-    """The `Refuse` for rows that are in the model's table."""
+    """Return the `Refuse` for rows that are in the model's table."""
     definition = state.definition
 
     def refuse(row: int, attribute: Attribute) -> NoReturn:
-        shown = joined(f"{name(column)}::VARCHAR" for column in (definition.key.name, *attribute.columns))
-        condition = row_images.with_keys(definition)[0]
-        key, *found = state.session.rows(
-            "detection/show_values",
-            values=shown,
-            source=state.source,
-            condition=condition,
-            keys=arrow.table(id=keys[row : row + 1]),
-        )[0]
+        shown = joined(t"{column:name}::VARCHAR" for column in (definition.key.name, *attribute.columns))
+        condition = row_images.in_source(state, keys[row : row + 1])
+        key, *found = state.session.rows(t"SELECT {shown} FROM {state.source} WHERE {condition} LIMIT 1")[0]
         raise flawed(attribute, found, f'the row of "{definition.table}" with {definition.key.name} {key}')
 
     return refuse
@@ -126,7 +120,7 @@ def flawed(attribute: Attribute, found: list[str | None], row: str) -> UnfitErro
 
 
 def _factorize(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, np.ndarray]:
-    """The distinct texts of all the columns, and the index of each value among them; -1 for NULL."""
+    """Return the distinct texts of all the columns, and the index of each value among them, or -1 for NULL."""
     chunks = [chunk for column in columns for chunk in column.chunks if len(chunk)]
     if sum(map(len, chunks)) <= _FEW_TEXTS:  # Spares a small command the import of pyarrow.compute.
         texts = [text for chunk in chunks for text in chunk.to_pylist()]

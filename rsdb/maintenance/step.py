@@ -1,64 +1,62 @@
 """What a delta does to the counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from rsdb.kernels.tally import Tally
+from rsdb.state.counts import Counts
 from rsdb.state.granules import Granules
-
-
-@dataclass(frozen=True)
-class Counts:
-    """By class: the members of some granules, and their neighbours in each cone."""
-
-    members: Tally
-    cones: tuple[Tally, ...]
-
-    def take(self, rows: np.ndarray) -> Counts:
-        return Counts(self.members.take(rows), tuple(cone.take(rows) for cone in self.cones))
-
-    def pairs(self, height: int) -> int:
-        """The related pairs of objects that start in these granules."""
-        return int(self.members.totals(height) @ self.cones[0].totals(height))
+from rsdb.state.labels import Labels
 
 
 @dataclass(frozen=True)
 class Step:
-    """The granules within reach of a delta, before and after it. All indexes are rows of `granules`."""
+    """The granules that a delta affects, before and after it. Every index here is a row of `granules`."""
 
-    granules: Granules  # The first `stored` were read from the database; the others are new.
+    granules: Granules
     stored: int
-    leaving: np.ndarray  # The granule of each old image,
-    entering: np.ndarray  # and of each new one.
+    """The granules up to this row were read from the database, and the others are new."""
+    leaving: np.ndarray
+    """The granule of each old image."""
+    entering: np.ndarray
+    """The granule of each new image."""
     delta: Tally
+    """The members that each granule gains or loses."""
     before: Counts
+    labels: Labels
+    """The regions before the delta."""
     after: Counts
-    new_pairs: np.ndarray | None  # The memberships that involve a new granule; None if there is no room for them.
+    new_pairs: np.ndarray | None
+    """The memberships that involve a new granule, or None if there is no room for them."""
 
     @cached_property
     def alive(self) -> np.ndarray:
         return self.after.members.totals(len(self.granules)) > 0
 
     @cached_property
-    def touched(self) -> np.ndarray:
-        """Whether each granule's counts or members differ."""
-        touched = np.arange(len(self.granules)) >= self.stored
-        if self.stored:
-            touched[self.delta.occupied()] = True
-            for before, after in zip(self.before.cones, self.after.cones, strict=True):
-                touched[after.rows_unlike(before)] = True
-        return touched
+    def vanished(self) -> np.ndarray:
+        """The granules that have lost their last member."""
+        left = np.zeros(len(self.granules), bool)
+        left[self.leaving] = True
+        return np.flatnonzero(left & ~self.alive)
 
     def with_new_in_order(self, new: np.ndarray) -> Step:
-        """The same step with its new granules in the order of those rows, and their ids still ascending."""
-        if (np.diff(new) > 0).all():
+        """Return the same step with its new granules in the order of those rows. Their ids still ascend."""
+        if (new[1:] > new[:-1]).all():
             return self
         order = np.concatenate([np.arange(self.stored), new])
-        place = np.empty_like(order)
-        place[order] = np.arange(len(order))
-        granules = Granules(self.granules.ids, self.granules.digests[order], self.granules.points.take(order, axis=0))
-        after, pairs = self.after.take(order), None if self.new_pairs is None else place[self.new_pairs]
-        delta = self.delta.take(order) if self.stored else after.members
-        return Step(granules, self.stored, self.leaving, place[self.entering], delta, self.before, after, pairs)
+        moved_to = np.empty_like(order)
+        moved_to[order] = np.arange(len(order))
+        after = self.after.take(order)
+        return replace(
+            self,
+            granules=Granules(
+                self.granules.ids, self.granules.digests[order], self.granules.points.take(order, axis=0)
+            ),
+            entering=moved_to[self.entering],
+            delta=self.delta.take(order) if self.stored else after.members,
+            after=after,
+            new_pairs=None if self.new_pairs is None else moved_to[self.new_pairs],
+        )

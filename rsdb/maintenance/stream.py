@@ -1,6 +1,7 @@
-"""Each row of a batch as it stood on arrival, without applying the rows one at a time.
+"""The regions of each row of a batch as they stood on its arrival, found without applying the rows one at a time.
 
-A row's counts are those before the batch, plus the arrivals and less the evictions up to its turn.
+Row `i` of the batch arrives at time `i`. Its counts are those before the batch, plus the arrivals and
+less the evictions up to that time.
 """
 
 from typing import NamedTuple
@@ -15,20 +16,19 @@ from rsdb.kernels.radius.in_numpy import related_pairs
 from rsdb.kernels.rule import Rule
 from rsdb.kernels.tally import Tally, run_starts
 from rsdb.maintenance.delta import Delta
-from rsdb.state import granules
+from rsdb.state import counts, granules
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions
-from rsdb.state.results import regions_table
 
-_TURNS_COMPARED_DIRECTLY = 256
+_ROWS_COMPARED_DIRECTLY = 256
 
 
 class Events(NamedTuple):
-    """Objects entering (+1) and leaving (-1), by the turn on which they do."""
+    """Objects that enter (+1) or leave (-1), with the time at which they do."""
 
-    turns: np.ndarray
-    rows: np.ndarray  # Of their points; -1 for one that is related to no row of the batch.
-    places: np.ndarray
+    times: np.ndarray
+    rows: np.ndarray  # The row of its point, or -1 if that is related to no row of the batch.
+    class_indexes: np.ndarray
     signs: np.ndarray
 
     def take(self, chosen: np.ndarray | slice) -> Events:
@@ -36,13 +36,13 @@ class Events(NamedTuple):
 
 
 def regions_on_arrival(state: ModelState, delta: Delta) -> pa.Table:
-    """For a delta of new rows, in the order of their arrival, that has not been applied yet."""
+    """The delta must hold only new rows, in the order of their arrival, and not have been applied yet."""
     definition, classes, count = state.definition, delta.classes_before, len(delta.keys)
     arriving, group = granules.of_points(delta.new_points)
     known = granules.read_near(state, arriving)
     everything, rows = known.including(arriving)
     rows = rows[group]
-    members, _ = granules.read_counts(state, known, classes)
+    members = counts.read_members(state, known, classes)
     events, admitted = _events(delta, rows, known)
     width = len(classes.code_at)
 
@@ -52,29 +52,29 @@ def regions_on_arrival(state: ModelState, delta: Delta) -> pa.Table:
     else:
         rule, points = definition.space.rule, definition.space.comparable(everything.points)
         cones = (rule.transform(points, cone) for cone in range(definition.relation.targets.cones))
-        tables = [_running_by_search(rule, placed, related, rows, members, width) for placed in cones]
+        tables = [_running_by_search(rule, transformed, related, rows, members, width) for transformed in cones]
 
     regions = Regions(definition, dict(enumerate(classes.index_of_text, 1)), list(map(Tally.dense, tables)), count)
     shown = _targets_in_force(delta, events, regions) & admitted[:, None]
-    turns, targets = np.divmod(np.flatnonzero(shown), max(len(regions.targets), 1))
-    return regions_table(delta.keys, delta.new_places > 0, regions, turns, targets)
+    times, targets = np.divmod(np.flatnonzero(shown), max(len(regions.targets), 1))
+    return regions.table(delta.keys, delta.new_classes > 0, times, targets)
 
 
 def no_regions() -> pa.Table:
-    """The regions of no rows."""
-    texts, counts = arrow.from_texts([]), np.empty(0, np.int64)
-    columns = {"class": texts, "region": texts, "probability": np.empty(0), "support": counts, "size": counts}
+    """Return the result for an empty batch."""
+    texts, numbers = arrow.from_texts([]), np.empty(0, np.int64)
+    columns = {"class": texts, "region": texts, "probability": np.empty(0), "support": numbers, "size": numbers}
     return arrow.table(id=texts, **columns)
 
 
 def _events(delta: Delta, rows: np.ndarray, known: granules.Granules) -> tuple[Events, np.ndarray]:
-    """The events, and whether each row was inside the window when it arrived."""
-    turns = np.arange(len(rows))
-    arrivals = Events(turns, rows, delta.new_places, np.ones(len(rows), np.int64))
+    """Return the events, and whether each row was inside the window when it arrived."""
+    times = np.arange(len(rows))
+    arrivals = Events(times, rows, delta.new_classes, np.ones(len(rows), np.int64))
     frontier = delta.frontier
     if frontier is None:
         return arrivals, np.ones(len(rows), bool)
-    ranks, arrived = np.empty_like(turns), np.flatnonzero(frontier.ordinals >= 0)
+    ranks, arrived = np.empty_like(times), np.flatnonzero(frontier.ordinals >= 0)
     ranks[frontier.ordinals[arrived]] = arrived
     floors = frontier.floors(ranks)
     admitted = ranks >= floors
@@ -84,23 +84,23 @@ def _events(delta: Delta, rows: np.ndarray, known: granules.Granules) -> tuple[E
     exits = Events(
         np.searchsorted(floors, np.concatenate([frontier.evicted, ranks[passing]]), side="right"),
         np.concatenate([evicted_rows, rows[passing]]),
-        np.concatenate([delta.evicted_places, delta.new_places[passing]]),
+        np.concatenate([delta.evicted_classes, delta.new_classes[passing]]),
         np.full(len(evicted_rows) + len(passing), -1),
     )
     return Events(*map(np.concatenate, zip(exits, arrivals.take(admitted), strict=True))), admitted
 
 
 def _running_in_granules(events: Events, rows: np.ndarray, members: Tally, width: int) -> np.ndarray:
-    """[turn, place], where only equal points are related: running sums within each granule."""
-    order = np.argsort(events.rows * (2 * len(rows)) + 2 * events.turns + (events.signs > 0))
+    """Return the counts by time and class index where only equal points are related, as running sums by granule."""
+    order = np.argsort(events.rows * (2 * len(rows)) + 2 * events.times + (events.signs > 0))
     events = events.take(order)
     running = np.zeros((len(order) + 1, width), np.int32)
-    running[np.arange(1, len(running)), events.places] = events.signs
+    running[np.arange(1, len(running)), events.class_indexes] = events.signs
     np.cumsum(running, axis=0, out=running)
     starts, arrivals = run_starts(events.rows), np.flatnonzero(events.signs > 0)
     first = np.repeat(starts, np.diff(starts, append=len(order)))[arrivals]
     table = np.zeros((len(rows), width), np.int32)
-    table[events.turns[arrivals]] = running.take(arrivals + 1, axis=0) - running.take(first, axis=0)
+    table[events.times[arrivals]] = running.take(arrivals + 1, axis=0) - running.take(first, axis=0)
     members.take(rows).add_to(table)
     return table
 
@@ -108,12 +108,16 @@ def _running_in_granules(events: Events, rows: np.ndarray, members: Tally, width
 def _running_by_search(
     rule: Rule, points: np.ndarray, events: Events, rows: np.ndarray, members: Tally, width: int
 ) -> np.ndarray:
-    """[turn, place], by halving: the first half's net events reach all of the second half's rows."""
+    """Return the counts by time and class index.
+
+    The batch is halved again and again. All events of a first half precede all rows of its second
+    half, so one search counts them. Within a short run, each row is compared with each earlier event.
+    """
     table = np.zeros((len(rows), width), np.int32)
-    events = events.take(np.argsort(events.turns, kind="stable"))
+    events = events.take(np.argsort(events.times, kind="stable"))
 
     def during(start: int, stop: int) -> Events:
-        return events.take(slice(*np.searchsorted(events.turns, [start, stop])))
+        return events.take(slice(*np.searchsorted(events.times, [start, stop])))
 
     def credit(start: int, stop: int, weights: Tally) -> None:
         sources, weights = weights.compact()
@@ -124,27 +128,27 @@ def _running_by_search(
     pending = [(0, len(rows))]
     while pending:
         start, stop = pending.pop()
-        if stop - start > _TURNS_COMPARED_DIRECTLY:
+        if stop - start > _ROWS_COMPARED_DIRECTLY:
             middle = (start + stop) // 2
             earlier = during(start, middle)
-            credit(middle, stop, Tally.of(earlier.rows, earlier.places, earlier.signs))
+            credit(middle, stop, Tally.of(earlier.rows, earlier.class_indexes, earlier.signs))
             pending += [(start, middle), (middle, stop)]
             continue
         now = during(start, stop)
         for pairs in related_pairs(rule, points[rows[start:stop]], points[now.rows]):
-            turn, event = pairs[now.turns[pairs[:, 1]] <= start + pairs[:, 0]].T
-            Tally.of(turn, now.places[event], now.signs[event]).add_to(table[start:stop])
+            time, event = pairs[now.times[pairs[:, 1]] <= start + pairs[:, 0]].T
+            Tally.of(time, now.class_indexes[event], now.signs[event]).add_to(table[start:stop])
     return table
 
 
 def _targets_in_force(delta: Delta, events: Events, regions: Regions) -> np.ndarray:
-    """[turn, target]: whether the class existed then; for a union, also some class outside it."""
+    """Return, by time and target, whether its class existed then. A union also needs some class outside it."""
     classes = delta.classes_before
     members = np.zeros((regions.height, len(classes.code_at)), np.int32)
-    Tally.of(events.turns, events.places, events.signs).add_to(members)
-    exists = np.cumsum(members, axis=0, out=members) > -np.array([0, *(c.members for c in classes.entries)])
+    Tally.of(events.times, events.class_indexes, events.signs).add_to(members)
+    exists = np.cumsum(members, axis=0, out=members) > -classes.members
     exists[:, classes.permanent] = True
     in_force = exists[:, regions.class_index]
-    for number, target in enumerate(regions.targets if len(regions.cones) == 2 else ()):
+    for number, target in enumerate(regions.targets if regions.kind.is_ordered else ()):
         in_force[:, number] &= exists[:, 1 : target.first].any(axis=1) | exists[:, target.last + 1 :].any(axis=1)
     return in_force

@@ -1,6 +1,7 @@
 """Checking a model against a fresh computation on its table's rows. Nothing is written."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +17,13 @@ from rsdb.maintenance import encoding, row_images
 from rsdb.maintenance.delta import ABSENT
 from rsdb.maintenance.windows import duration_sql
 from rsdb.settings.predicate import predicate
-from rsdb.state import granules, labels
+from rsdb.state import counts, granules, labels, memberships, targets
 from rsdb.state.classes import Classes
+from rsdb.state.counts import Counts
+from rsdb.state.labels import Labels
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions
+lazy from rsdb.reducts import tracking
 
 _COMPARISONS_IN_SQL = 20_000_000  # The SQL definition is slow, so on a large model it checks a sample.
 
@@ -36,7 +40,7 @@ def verify(state: ModelState, table: Table) -> None:
 def _differences(state: ModelState, table: Table) -> Iterator[str]:
     rows, everything = row_images.every_row(state, table), granules.read_all(state)
     keys, refuse = rows["id"], encoding.refusal(state, rows["id"])
-    classes, places = encoding.classes(state, rows["new_class"], refuse)
+    classes, class_indexes = encoding.classes(state, rows["new_class"], refuse)
     points = encoding.points(state, rows, refuse, learn=False)
     inside, ids = _in_window(state, rows), arrow.to_numpy(rows["old_granule"])
 
@@ -45,38 +49,43 @@ def _differences(state: ModelState, table: Table) -> Iterator[str]:
     objects = np.flatnonzero(inside & ~wrong)
     homes = everything.rows_of(ids[objects])
     wrong[objects] = (points[objects].view(np.uint64) != everything.points[homes].view(np.uint64)).any(axis=1)
-    wrong[objects] |= classes.code_at[places[objects]] != arrow.to_numpy(rows["old_class"])[objects]
+    wrong[objects] |= classes.code_at[class_indexes[objects]] != arrow.to_numpy(rows["old_class"])[objects]
     if wrong.any():
         yield f"the stored objects are wrong for the keys {listed(arrow.take(keys, np.flatnonzero(wrong)))}"
         return
 
-    members = Tally.of(homes, places[objects])
+    members = Tally.of(homes, class_indexes[objects])
     cones, pairs = _recount(state, everything, members)
-    held = np.bincount(members.columns, members.counts, len(classes.code_at))
-    classes = classes.changed_by(held - [0, *(entry.members for entry in classes.entries)])
-    regions = Regions(state.definition, classes.present, cones, len(everything))
-    expected = labels.counts_table(everything.ids, np.ones(len(everything), bool), members, regions, classes)
-    if strays := _unlike(state, "counts", expected):
+    classes = classes.changed_by(np.bincount(members.columns, members.counts, len(classes.code_at)) - classes.members)
+    found = Counts(members, tuple(cones))
+    regions = Labels.computed(
+        Regions(state.definition, classes.present, cones, len(everything)), np.ones(len(everything), bool)
+    )
+    expected = counts.as_rows(everything.ids, found, regions.by_cone(), classes)
+    if strays := _unlike(state, counts.summed_sql(state), expected):
         yield f"the counts or regions are wrong for the keys {strays}"
     if pairs is not None:
         expected = arrow.table(granule=everything.ids[pairs[:, 0]], neighbor=everything.ids[pairs[:, 1]])
-        if strays := _unlike(state, "memberships", expected):
+        if strays := _unlike(state, memberships.living_sql(state), expected):
             yield f"the memberships are wrong for the keys {strays}"
-    if (
-        sorted(state.session.rows("tables/select", columns=Sql("*"), source=state.table("targets")))
-        != sorted(labels.target_rows(regions, classes))
-        or state.totals.classes != classes.to_keep()
-    ):
+    totals, stored_targets = state.totals, state.session.rows(t"FROM {state.table('targets')} ORDER BY rank ASC")
+    if stored_targets != targets.as_rows(regions.regions, classes) or totals.classes != classes.to_keep():
         yield "the stored classes are wrong"
-    related = int(members.totals(len(everything)) @ cones[0].totals(len(everything)))
-    totals = state.totals
-    found = len(rows), len(objects), len(granules.of_points(points[objects])[0]), related
-    if (totals.rows, totals.objects, totals.granules, totals.pairs) != found:
+    by_region = regions.totals(members)
+    recounted = replace(
+        totals,
+        rows=len(rows),
+        objects=len(objects),
+        granules=len(granules.of_points(points[objects])[0]),
+        pairs=found.pairs(len(everything)),
+        regions=labels.summary_rows(regions.regions, classes, by_region.objects),
+        certain=by_region.certain,
+        without_evidence=by_region.without_evidence,
+    )
+    if totals != recounted:
         yield "the stored totals are wrong"
     yield from _against_definition(state, arrow.take(keys, objects), cones[0], homes, classes)
     if totals.reduct:
-        from rsdb.reducts import tracking
-
         yield from tracking.differences(state)
 
 
@@ -84,16 +93,14 @@ def _in_window(state: ModelState, rows: pa.Table) -> np.ndarray:
     definition, inside = state.definition, arrow.to_numpy(rows["new_hash"], ABSENT) != ABSENT
     if definition.window is None:
         return inside
-    parts = {
-        "rows": arrow.table(ordinal=np.arange(len(rows)), id=rows["id"], position=rows["position"]),
-        "key_type": definition.key_type,
-        "position_type": definition.position_type,
-    }
+    given = arrow.table(ordinal=np.arange(len(rows)), id=rows["id"], position=rows["position"])
+    position = t"position::{definition.position_type}"
     if definition.window.rows:
-        found = state.session.arrow("verify/window_by_rows", size=definition.window.rows, **parts)
+        found = t"ORDER BY {position} DESC, id::{definition.key_type} DESC LIMIT {definition.window.rows}"
     else:
-        found = state.session.arrow("verify/window_by_duration", duration=duration_sql(definition), **parts)
-    return inside & np.isin(np.arange(len(rows)), arrow.to_numpy(found["ordinal"]))
+        found = t"QUALIFY {position} > max({position}) OVER () - {duration_sql(definition)}"
+    (ordinals,) = state.session.arrays(t"SELECT ordinal FROM {given} {found}")
+    return inside & np.isin(np.arange(len(rows)), ordinals)
 
 
 def _recount(state: ModelState, everything: granules.Granules, members: Tally) -> tuple[list[Tally], np.ndarray | None]:
@@ -106,9 +113,9 @@ def _recount(state: ModelState, everything: granules.Granules, members: Tally) -
     return cones, pairs if stored else None
 
 
-def _unlike(state: ModelState, part: str, expected: pa.Table) -> str | None:
-    """The keys in whose granules a stored table differs from what is expected, if it does at all."""
-    parts = {"stored": state.table(part), "expected": expected, "objects": state.table("objects")}
+def _unlike(state: ModelState, stored: Sql, expected: pa.Table) -> str | None:
+    """Return the keys in whose granules a stored table differs from what is expected, if it does at all."""
+    parts = {"stored": stored, "expected": expected, "objects": state.table("objects")}
     found = state.session.rows("verify/table", **parts)
     return listed(key for (key,) in found) if found else None
 
@@ -133,8 +140,8 @@ def _against_definition(
         columns=columns,
         related=related,
     )
-    ordinals, codes, counts = map(arrow.to_numpy, found.columns)
-    difference = Tally.of(ordinals, classes.index_of_code[codes], counts) - neighbors.take(homes[sample])
+    ordinals, codes, sizes = map(arrow.to_numpy, found.columns)
+    difference = Tally.of(ordinals, classes.index_of_code[codes], sizes) - neighbors.take(homes[sample])
     if len(difference):
         strays = arrow.take(keys, sample[difference.occupied()])
         yield f"the relation's SQL gives other neighbours for the keys {listed(strays)}"

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from rsdb.db import arrow
-from rsdb.db.sql_text import Sql, literal
+from rsdb.db.sql_text import Sql, render
 from rsdb.maintenance import row_images
 from rsdb.settings.definition import Definition
 from rsdb.state.model_state import ModelState
@@ -26,8 +26,8 @@ class Frontier:
     keys: pa.ChunkedArray
     granules: np.ndarray  # 0 for a row that was outside the window.
     codes: np.ndarray
-    slots: int  # By rows: how many of these fit in the window.
-    outlived: np.ndarray | None  # By duration: the floor when that row is the latest.
+    slots: int  # In a window of rows: how many of these fit.
+    outlived: np.ndarray | None  # In a window of time: the floor when that row is the latest.
 
     @property
     def floor(self) -> int:
@@ -44,7 +44,7 @@ class Frontier:
         return self.floor + np.flatnonzero(((self.granules == 0) & (self.ordinals < 0))[self.floor :])
 
     def floors(self, arrivals: np.ndarray) -> np.ndarray:
-        """The floor after each arrival, where the rows of those ranks are inserted one at a time."""
+        """Return the floor after each arrival, where the rows of those ranks are inserted one at a time."""
         settled = np.flatnonzero(self.ordinals < 0)
         if self.outlived is not None:
             return self.outlived[np.maximum.accumulate(np.maximum(arrivals, settled.max(initial=0)))]
@@ -62,17 +62,17 @@ class Frontier:
 
 
 def duration_sql(definition: Definition) -> Sql:
-    """A number is written as a decimal, so that it is subtracted exactly from integers and decimals."""
+    """Return the duration in SQL. A number is written as a decimal, so that it is subtracted exactly."""
     assert definition.window
     if isinstance(duration := definition.window.duration, str):
-        return Sql(f"{literal(duration)}::INTERVAL")
+        return render(t"{duration}::INTERVAL")
     number = str(duration).removesuffix(".0")
     is_unsigned = definition.position_type.startswith("U")  # Then the edge may lie below what the type holds.
     return Sql(f"{number}::HUGEINT" if is_unsigned and number.isdigit() else number)
 
 
 def retreats(state: ModelState, given: pa.Table) -> list[int]:
-    """Which of some new rows, arriving in turn, move the edge back. Months differ in length."""
+    """Return the new rows that move the window's edge back as they arrive, because months differ in length."""
     definition, order = state.definition, state.definition.order
     if not (definition.window and definition.window.duration and order and order.type.startswith("TIMESTAMP")):
         return []
@@ -84,7 +84,7 @@ def retreats(state: ModelState, given: pa.Table) -> list[int]:
         objects=state.table("objects"),
         given=arrow.table(ordinal=np.arange(len(given)), position=given[column]),
         duration=duration_sql(definition),
-        position=definition.position_of(f"position::{order.type}"),
+        position=definition.position_of(render(t"position::{Sql(order.type)}")),
     )
     return [ordinal for (ordinal,) in found]
 
@@ -128,11 +128,11 @@ def _frontier(state: ModelState, changed: pa.Table, sorted_rows: int) -> Frontie
     }
     rows = definition.window.rows
     if rows is None:
-        found = state.session.arrow("windows/frontier_by_duration", duration=duration_sql(definition), **parts)
+        found = state.session.small_arrow("windows/frontier_by_duration", duration=duration_sql(definition), **parts)
     else:
         staying = state.totals.objects - departures
         pushed = min(max(staying + arrivals - rows, 0), staying) if departures == 0 else arrivals
-        found = state.session.arrow("windows/frontier_by_rows", arrivals=pushed, departures=departures, **parts)
+        found = state.session.small_arrow("windows/frontier_by_rows", arrivals=pushed, departures=departures, **parts)
     granules = arrow.to_numpy(found["granule"])
     safe = state.totals.objects - departures - np.count_nonzero(granules)
     return Frontier(

@@ -107,7 +107,7 @@ class Dependency(Measure):
     def __init__(self, definition: Definition, classes: Classes) -> None:
         super().__init__(definition, classes)
         self._regions = regions = Regions(definition, classes.present, (), 0)
-        self.is_monotone = all(own.alpha == 1 for own in (definition.thresholds, *definition.class_thresholds.values()))
+        self.is_monotone = all(own.alpha == 1 for own in definition.all_thresholds)
         self._tests = [
             _RegionTest(cone, bucket, targets)
             for cone in range(len(self._opposed))
@@ -159,7 +159,7 @@ class Dependency(Measure):
         """
         regions, indexes = self._regions, np.arange(len(self.classes.code_at))
         if len(self._opposed) == 1 or not regions.targets:
-            return regions.target_at(cone)[None, : len(indexes)]
+            return regions.target_numbers[cone][None, : len(indexes)]
         found, distances = [], []
         for thresholds in dict.fromkeys(regions.thresholds):
             alike = np.flatnonzero((regions.cone == cone) & [own == thresholds for own in regions.thresholds])

@@ -11,7 +11,7 @@ from rsdb.reducts import reading
 from rsdb.reducts.goal import Goal
 from rsdb.reducts.measures import MEASURES
 from rsdb.settings.definition import Definition
-from rsdb.state import granules
+from rsdb.state import counts, granules
 from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
 
@@ -34,7 +34,7 @@ class Problem:
     @classmethod
     def read(cls, state: ModelState, goal: Goal) -> Problem:
         classes, everything = Classes(state.definition, state.totals.classes), granules.read_all(state)
-        members, cones = granules.read_counts(state, everything, classes)
+        members, cones = counts.read(state, everything, classes)
         members = members.where(members.columns > 0)
         problem = cls(state.definition, classes, reading.groups_of(state, everything, members), goal)
         neighbors = [cone.take(members.rows) for cone in cones]

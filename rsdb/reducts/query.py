@@ -14,7 +14,6 @@ from rsdb.reducts.narrowing import narrowed
 from rsdb.reducts.problem import Problem
 from rsdb.reducts.storage import Tracked
 from rsdb.settings.definition import Definition
-from rsdb.state import catalog
 from rsdb.state.model_state import ModelState
 
 
@@ -40,11 +39,13 @@ class ReductQuery:
         limit = whole(limit, "limit", 1)
         return [names_of(self._definition, subset) for subset in enumeration.all_reducts(self._problem, limit)]
 
-    def track(self) -> list[str]:
-        if (subset := self._tracked()) is None:
-            self._session.require_writable()
-            subset = self._session.atomically(lambda: tracking.start(self._stored(), self._goal))
-        return names_of(self._definition, subset)
+    @property
+    def is_tracked(self) -> bool:
+        return self._tracked() is not None
+
+    def track(self, state: ModelState) -> list[str]:
+        """Begin to track a reduct of this goal, in the transaction that `state` belongs to."""
+        return names_of(self._definition, tracking.start(state, self._goal))
 
     def reduced_definition(self, name: str, max_attributes: int | None) -> Definition:
         return narrowed(self._definition, name, self._subset(max_attributes))
@@ -52,11 +53,7 @@ class ReductQuery:
     @cached_property
     def _problem(self) -> Problem:
         """The model's objects. They are read when first needed, which for a tracked reduct is never."""
-        with self._session.snapshot():
-            return Problem.read(self._stored(), self._goal)
-
-    def _stored(self) -> ModelState:
-        return catalog.find(self._session, self._definition.name)
+        return Problem.read(self._state, self._goal)
 
     def _tracked(self) -> list[int] | None:
         """Return the tracked reduct, if it has this goal."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rsdb.db import arrow
 from rsdb.kernels.subsets.inputs import Groups
 from rsdb.kernels.tally import Tally
+from rsdb.state import counts
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
@@ -14,10 +14,8 @@ _CELLS_PER_BLOCK = 1 << 15  # Transposing is several times faster within the pro
 
 def read_members(state: ModelState, everything: Granules, classes: Classes) -> Tally:
     """Return the granules' labelled members, by class."""
-    counts = state.table("counts")
-    found = state.session.arrow(t"SELECT granule, class, members FROM {counts} WHERE class > 0 AND members > 0")
-    ids, codes, members = map(arrow.to_numpy, found.columns)
-    return Tally.of(everything.rows_of(ids), classes.index_of_code[codes], members)
+    members = counts.read_members(state, everything, classes)
+    return members.where(members.columns > 0)
 
 
 def groups_of(state: ModelState, among: Granules, members: Tally) -> Groups:

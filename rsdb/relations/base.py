@@ -10,12 +10,11 @@ import numpy as np
 from rsdb.arguments import exact
 from rsdb.errors import Error
 from rsdb.kernels.metric import Metric
-from rsdb.kernels.rule import Rule
+from rsdb.kernels.rule import FAR, Rule
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.targets import SingleClasses, Targets
 
 TIE_RULE = 1 + 1e-9  # So that 0.8 and 0.7 are within 0.1.
-FAR = 2.0**200  # Nominal codes are stretched this far apart, which is beyond any radius.
 
 
 RELATIONS: dict[str, type[Relation]] = {}

@@ -45,6 +45,10 @@ class Targets(ABC):
     def possible_names(self, texts: Iterable[str]) -> list[str]:
         """Return every name that a target of these classes can have, whatever their order."""
 
+    @abstractmethod
+    def holding_each(self, classes: int) -> int:
+        """Return how many targets hold each of so many classes. Those of the i-th class begin at the i-th target."""
+
 
 class SingleClasses(Targets):
     noun, cones, is_ordered = "class", 1, False
@@ -54,6 +58,9 @@ class SingleClasses(Targets):
 
     def possible_names(self, texts: Iterable[str]) -> list[str]:
         return list(texts)
+
+    def holding_each(self, classes: int) -> int:
+        return 1
 
 
 class Unions(Targets):
@@ -67,3 +74,6 @@ class Unions(Targets):
 
     def possible_names(self, texts: Iterable[str]) -> list[str]:
         return [sign + text for text in texts for sign in ("<=", ">=")]
+
+    def holding_each(self, classes: int) -> int:
+        return classes - 1

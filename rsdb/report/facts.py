@@ -10,7 +10,7 @@ from rsdb.db import arrow
 from rsdb.report.projection import Projector
 from rsdb.settings.definition import Definition
 from rsdb.settings.thresholds import Thresholds
-from rsdb.state import granules, views
+from rsdb.state import counts, granules, views
 from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import NAMES, Regions, as_seen
@@ -101,7 +101,7 @@ def panels(state: ModelState, shown: Sequence[ClassSummary]) -> list[Panel]:
     ids, class_indexes = arrow.to_numpy(sample["granule"]), classes.index_of_code[arrow.to_numpy(sample["class"])]
     sampled = granules.read_by_id(state, np.unique(ids))
     rows = sampled.rows_of(ids)
-    regions = Regions(definition, classes.present, granules.read_counts(state, sampled, classes)[1], len(sampled))
+    regions = Regions(definition, classes.present, counts.read(state, sampled, classes).cones, len(sampled))
     projector = Projector(definition.space.comparable(sampled.points)[rows], definition.attributes)
 
     result, labelled = [], class_indexes > 0

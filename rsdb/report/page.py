@@ -32,7 +32,7 @@ def page(
 ) -> str:
     """Return the report's HTML. `reduct` and `tune` are the model's calls, and `budget` limits the work they get."""
     definition, classes = state.definition, facts.summaries(state)
-    labelled = sum(entry.members for entry in state.totals.classes)
+    labelled = state.totals.labelled
     return fill(
         "report",
         **_heading(state, classes),

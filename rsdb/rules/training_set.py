@@ -10,6 +10,7 @@ from rsdb.relations.targets import Target
 from rsdb.rules import bits, coding
 from rsdb.rules.bits import Bits
 from rsdb.rules.conditions import Condition
+from rsdb.state import counts
 from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
 
@@ -43,7 +44,9 @@ class TrainingSet:
         self._class_indexes = classes.index_of_code[arrow.to_numpy(found["class"])].astype(np.int16)
         self._granules = arrow.to_numpy(found["granule"])
         self._granule_limit = state.totals.last_granule + 1
-        labels = state.session.arrow("rules/read_labels", counts=state.table("counts"), targets=state.table("targets"))
+        labels = state.session.arrow(
+            "rules/read_labels", counts=counts.summed_sql(state), targets=state.table("targets")
+        )
         self._ranks, self._defaults, self._stored_granules, self._regions = map(arrow.to_numpy, labels.columns)
 
     def members(self, target: Target) -> Bits:

@@ -1,7 +1,7 @@
 """Makes a definition of a table and the user's options, and adapts it when the table changes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -41,14 +41,6 @@ class Options:
     window: Window | None = None
     max_stored_pairs: int = 1_000_000
     keep_changes: int = 100
-
-    @classmethod
-    def of(cls, decision: str, given: Mapping[str, Any]) -> Options:
-        """Make the options of keywords, among which None stands for the default."""
-        known = [option.name for option in fields(cls)]
-        if unknown := given.keys() - set(known):
-            raise Error(f"A model has no option {listed(sorted(unknown))}. Its options are {listed(known, 20)}.")
-        return cls(decision=decision, **{key: value for key, value in given.items() if value is not None})
 
 
 def define(session: Session, table: Table, options: Options) -> Definition:

@@ -3,13 +3,23 @@
 import re
 
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
-_DECIMAL = re.compile(r"DECIMAL\(\d+, ?(\d+)\)")
+_DECIMAL = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")
+_MACHINE_NUMBER = re.compile(
+    r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|BOOLEAN|DATE|TIME(_NS)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?"
+)
 _TEMPORAL = re.compile(r"DATE|INTERVAL|TIME(STAMP)?(TZ)?(_S|_MS|_NS| WITH TIME ZONE)?")
 _NESTED = re.compile(r".*\]|(STRUCT|MAP|UNION|TUPLE)\(.*|VARIANT", re.DOTALL)
 
 
 def is_float(kind: str) -> bool:
     return kind in ("FLOAT", "DOUBLE")
+
+
+def fits_64_bits(kind: str) -> bool:
+    """Whether each value is one machine number, and two values are equal only if those numbers are."""
+    if decimal := _DECIMAL.fullmatch(kind):
+        return int(decimal[1]) <= 18
+    return bool(_MACHINE_NUMBER.fullmatch(kind))
 
 
 def is_temporal(kind: str) -> bool:
@@ -38,22 +48,22 @@ def is_nested(kind: str) -> bool:
 
 
 def decimal_places(kind: str) -> int | None:
-    """The digits after the point in an exact number of this type, or None if the type is not one."""
+    """Return the digits after the point in an exact number of this type, or None if the type is not one."""
     if decimal := _DECIMAL.fullmatch(kind):
-        return int(decimal[1])
+        return int(decimal[2])
     if is_temporal(kind):
         return 3 if kind.endswith("_NS") else 0
     return 0 if _INTEGER.fullmatch(kind) else None
 
 
 def double_limit(kind: str) -> float:
-    """The size from which two values of this type can round to one double. In text, two whole numbers."""
+    """Return the size from which two values of this type, or two whole numbers in text, can round to one double."""
     places = decimal_places(kind)
     return float("inf") if is_float(kind) else 10.0 ** (15 - places) if places else 2.0**53
 
 
 def unit(kind: str) -> float:
-    """What an unscaled distance of 1 is: a day between dates, a second between times."""
+    """Return what an unscaled distance of 1 stands for: a day between dates, or a second between times."""
     return 86_400e6 if kind == "DATE" else 1e6 if is_temporal(kind) else 1.0
 
 

@@ -1,28 +1,70 @@
 """SQL that reads an attribute's value from a row of the user's table."""
 
 import math
+import re
 from fractions import Fraction
+from string.templatelib import Template
+from typing import Any
 
-from rsdb.db.sql_text import Sql, literal, name
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
+from rsdb.db.sql_text import Sql, joined, literal, name, render
 from rsdb.relations import Attribute
 from rsdb.settings import types
 
+_ZONED = re.compile("TIMESTAMP WITH TIME ZONE|TIMESTAMPTZ_NS")
 _LIMB = 2**50
 _FUZZY_UNITS = 10**9
 
 
 def text(attribute: Attribute) -> Sql:
-    """The value as text, or NULL if it is missing."""
-    column: str = name(attribute.name)
-    if types.is_float(attribute.type):
-        column = f"nullif({unforeseen(column)} + 0, 'nan')"  # Adding 0 makes -0.0 the same as 0.0.
-    if attribute.type == "TIMESTAMP WITH TIME ZONE":  # In UTC, so that all clients spell it alike.
-        return Sql(f"if(isinf({column}), {column}::VARCHAR, timezone('UTC', {column})::VARCHAR || '+00')")
-    return Sql(column if attribute.type == "VARCHAR" else f"{column}::VARCHAR")
+    """Return the value as text, or NULL if it is missing. Every client spells it alike, whatever its time zone."""
+    column, kind = name(attribute.name), attribute.type
+    if types.is_float(kind):
+        return render(t"nullif({unforeseen(column)} + 0, 'nan')::VARCHAR")  # Adding 0 makes -0.0 the same as 0.0.
+    if _ZONED.search(kind):
+        return render(t"({_in_utc(column, duckdb.sqltype(kind))})::VARCHAR")
+    return column if kind == "VARCHAR" else render(t"{column}::VARCHAR")
+
+
+def _in_utc(value: Sql, kind: DuckDBPyType, depth: int = 0) -> Sql:
+    """Return a value with each zoned timestamp in it replaced by its text in UTC."""
+    if not _ZONED.search(str(kind)) or kind.id == "enum":
+        return value
+    item, children = name(f"_rsdb_item{depth}"), dict(kind.children) if types.is_nested(str(kind)) else {}
+
+    def inside(part: Template, child: Any) -> Sql:
+        return _in_utc(render(part), child, depth + 1)
+
+    def each(items: Template, child: Any) -> Template:
+        return t"list_transform({items}, lambda {item}: {inside(t'{item}', child)})"
+
+    match kind.id:
+        case "list" | "array":
+            return render(each(t"{value}", children["child"]))
+        case "map":
+            keys, held = each(t"map_keys({value})", children["key"]), each(t"map_values({value})", children["value"])
+            return render(t"map({keys}, {held})")
+        case "union":
+            members = (
+                t"({inside(t'union_extract({value}, {tag})', child)})::VARCHAR"
+                for tag, child in children.items()
+                if tag
+            )
+            return render(t"coalesce({joined(members)})")
+        case "struct" | "tuple":
+            fields = (
+                t"{field or f'v{at}':name} := {inside(t'struct_extract_at({value}, {at})', child)}"
+                for at, (field, child) in enumerate(kind.children, 1)
+            )
+            return render(t"if({value} IS NULL, NULL, struct_pack({joined(fields)}))")
+    moment = t"make_timestamp_ns(epoch_ns({value}))" if str(kind).endswith("_NS") else t"timezone('UTC', {value})"
+    return render(t"if(isinf({value}::TIMESTAMPTZ), {value}::VARCHAR, {moment}::VARCHAR || '+00')")
 
 
 def exact(attribute: Attribute) -> Sql:
-    """The value as a number that has lost no digit, or NULL if it is missing."""
+    """Return the value as a number that has lost no digit, or NULL if it is missing."""
     column, kind = name(attribute.name), attribute.type
     if attribute.parts:  # The score decides, and the accuracy breaks its ties.
         mu, nu = (f"{exact(part)}::DOUBLE" for part in attribute.parts)
@@ -44,25 +86,25 @@ def exact(attribute: Attribute) -> Sql:
 
 
 def unforeseen(value: str) -> Sql:
-    """A float out of the planner's sight. It would drop a test for NaN, which a Parquet file's statistics omit."""
+    """Hide a float from the planner, which would drop a test for NaN because a Parquet file's statistics omit it."""
     return Sql(f"try({value})")
 
 
 def fuzzy_pair(number: int) -> tuple[float, float]:
-    """The `mu` and `nu` of a fuzzy value, from what `exact` made of it."""
+    """Return the `mu` and `nu` of a fuzzy value, from what `exact` made of it."""
     score, accuracy = divmod(number, 2 * _FUZZY_UNITS)
     return (accuracy + score) / (2 * _FUZZY_UNITS), (accuracy - score) / (2 * _FUZZY_UNITS)
 
 
 def origin(attribute: Attribute) -> int:
-    """What is subtracted, exactly, before a long number is rounded to a double."""
+    """Return what is subtracted, exactly, before a long number is rounded to a double."""
     if attribute.long and attribute.low and not types.is_spelt(attribute.type):
         return math.floor(Fraction(attribute.low))
     return 0
 
 
 def double(attribute: Attribute) -> Sql:
-    """The value less its origin, as a double. A missing value is NULL."""
+    """Return the value less its origin, as a double. A missing value is NULL."""
     if start := origin(attribute):
         wide = "DECIMAL(38, 0)" if types.decimal_places(attribute.type) else "HUGEINT"
         return Sql(f"({exact(attribute)} - '{start}'::{wide})::DOUBLE")
@@ -70,7 +112,7 @@ def double(attribute: Attribute) -> Sql:
 
 
 def limbs(attribute: Attribute) -> list[Sql]:
-    """A long number as several doubles that, compared in turn, give its exact order."""
+    """Return a long number as several doubles that, compared in turn, give its exact order."""
     whole: str = exact(attribute)
     if types.is_spelt(attribute.type):  # The nearest double, and what that lost of a whole number.
         lost = f"try(({text(attribute)}::HUGEINT - {whole}::HUGEINT)::DOUBLE)"
@@ -84,7 +126,7 @@ def limbs(attribute: Attribute) -> list[Sql]:
 
 
 def flaw(attribute: Attribute) -> tuple[Sql | None, str]:
-    """The condition under which a value is no good (None: it is infinite), and what to tell the user."""
+    """Return the condition under which a value is refused, and the reason. None means that only infinity is."""
     column, kind = name(attribute.name), attribute.type
     if attribute.parts:
         mu, nu = (f"{exact(part)}::DOUBLE" for part in attribute.parts)
@@ -105,5 +147,5 @@ def flaw(attribute: Attribute) -> tuple[Sql | None, str]:
 
 
 def bytewise(column: str, kind: str) -> Sql:
-    """A column that compares byte for byte, whatever its collation."""
+    """Return a column so that it compares byte for byte, whatever its collation."""
     return Sql(f'({name(column)} COLLATE "binary")') if kind == "VARCHAR" else name(column)

@@ -1,6 +1,6 @@
 """Finding, adding and removing models."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from string import Template
 
 from rsdb.db.session import Session
@@ -8,49 +8,39 @@ from rsdb.db.sql_text import Sql, name
 from rsdb.errors import Error, listed
 from rsdb.settings.definition import Definition, from_json
 from rsdb.state import migrate, views
-from rsdb.state.model_state import ModelState, Totals
+from rsdb.state.model_state import ModelState, Totals, models_table
 
 
-def states(session: Session) -> list[ModelState]:
-    """Every model of the database, oldest first."""
-    if not session.has_catalog:
-        if not migrate.check_format(session):
-            return []
-        if session.in_transaction:  # A rollback could still remove it.
-            session.after_commit(lambda: setattr(session, "has_catalog", True))
-        else:
-            session.has_catalog = True
-    rows = session.rows("catalog/read_models", schema=name(session.catalog, "_rsdb"))
+def read_states(session: Session) -> list[ModelState]:
+    """Return every model of the database, oldest first."""
+    try:
+        models = session.bound(t"SELECT id, definition, version, checksum, totals FROM {models_table(session)}")
+    except Error:
+        if migrate.stored_format(session) is not None:
+            raise
+        return []
     return [
         ModelState(session, id, from_json(definition), version, int(checksum), Totals.from_json(totals))
-        for id, definition, version, checksum, totals in sorted(rows)
+        for id, definition, version, checksum, totals in sorted(session.guarded(models.fetchall))
     ]
 
 
-def pick(candidates: list[ModelState], model: str) -> ModelState:
-    """The model of that name, in any letter case, as with its views."""
-    for state in candidates:
-        if state.definition.name.lower() == str(model).lower():
-            return state
-    names = listed(state.definition.name for state in candidates)
-    raise Error(f'The database has no model "{model}". It has {names}.\nCreate it first, with `rsdb create`.')
+def no_model(model: str, existing: Iterable[ModelState]) -> Error:
+    names = listed(state.definition.name for state in existing)
+    return Error(f'The database has no model "{model}". It has {names}.\nCreate it first, with `rsdb create`.')
 
 
-def find(session: Session, model: str) -> ModelState:
-    return pick(states(session), model)
-
-
-def add(session: Session, definition: Definition) -> ModelState:
-    """A model with no objects yet, and no views."""
-    existing = states(session)
+def add(session: Session, definition: Definition, existing: Collection[ModelState]) -> ModelState:
+    """Store a model that has no objects and no views yet."""
     if any(state.definition.name.lower() == definition.name.lower() for state in existing):
         raise Error(f'There is a model "{definition.name}" already.\nDrop it, or give this one another name (--name).')
     views.check_names(session, definition)
     if not existing:
         migrate.upgrade(session)
-    state = ModelState(session, max((state.id for state in existing), default=0) + 1, definition)
-    catalog = name(session.catalog, "_rsdb")
-    session.run("catalog/add_model", schema=catalog, id=state.id, name=definition.name, definition=definition.to_json())
+    ((id,),) = session.rows(t"SELECT nextval({str(name(session.catalog, '_rsdb', 'model_ids'))})")
+    row = t"{id}, {definition.name}, {definition.to_json()}, 0, 0, {Totals().to_json()}"
+    session.run(t"INSERT INTO {models_table(session)} VALUES ({row})")
+    state = ModelState(session, id, definition)
     create_tables(state)
     return state
 
@@ -65,17 +55,19 @@ def create_tables(state: ModelState, keep: Collection[str] = ()) -> None:
     }
     for part, columns in layouts(state.session).items():
         if part not in keep:
-            filled = Sql(Template(columns).substitute(blanks))
-            state.session.run("tables/create_table", table=state.table(part), columns=filled)
+            state.session.run(
+                t"CREATE OR REPLACE TABLE {state.table(part)} ({Sql(Template(columns).substitute(blanks))})"
+            )
 
 
 def remove(state: ModelState) -> None:
     session = state.session
     views.drop(state)
     for part in layouts(session):
-        session.run("tables/drop_table", table=state.table(part))
-    session.run("catalog/remove_model", schema=name(session.catalog, "_rsdb"), id=state.id)
+        session.run(t"DROP TABLE IF EXISTS {state.table(part)}")
+    session.run(t"DELETE FROM {models_table(session)} WHERE id = {state.id}")
 
 
 def layouts(session: Session) -> dict[str, str]:
-    return dict(session.rows("catalog/read_layouts", schema=name(session.catalog, "_rsdb")))
+    """Return the columns of each table that a model has."""
+    return dict(session.rows(t"SELECT part, columns FROM {name(session.catalog, '_rsdb', 'layouts')}"))

@@ -1,4 +1,8 @@
-"""A model's classes in order. In memory a class goes by its place: 1 is the first, and 0 the unlabelled."""
+"""A model's classes in order.
+
+A class is stored under a code that never changes. In memory it goes by its index in the order:
+1 is the first class, and 0 stands for the unlabelled.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -25,7 +29,7 @@ class Classes:
 
     @classmethod
     def of(cls, state: ModelState, arriving: Iterable[str] = ()) -> Classes:
-        """The model's classes, and any that are about to appear."""
+        """Return the model's classes, along with any that are about to appear."""
         definition, entries = state.definition, state.totals.classes
         known = {entry.text: entry for entry in entries}
         new = {*arriving, *_permanent(definition)} - known.keys()
@@ -38,26 +42,33 @@ class Classes:
 
     @cached_property
     def index_of_text(self) -> dict[str, int]:
-        return {entry.text: place for place, entry in enumerate(self.entries, 1)}
+        return {entry.text: index for index, entry in enumerate(self.entries, 1)}
+
+    @property
+    def members(self) -> np.ndarray:
+        """The number of members at each index. The unlabelled are not counted."""
+        return np.array([0, *(entry.members for entry in self.entries)])
 
     @property
     def permanent(self) -> list[int]:
-        """The places of the classes that exist even with no members."""
+        """The indexes of the classes that exist even with no members."""
         return [self.index_of_text[text] for text in _permanent(self.definition)]
 
     @cached_property
     def present(self) -> dict[int, str]:
-        """The classes that exist, by place."""
+        """The classes that exist, by index."""
         always = _permanent(self.definition)
-        return {place: c.text for place, c in enumerate(self.entries, 1) if c.members or c.text in always}
+        return {index: c.text for index, c in enumerate(self.entries, 1) if c.members or c.text in always}
 
     def changed_by(self, members: np.ndarray) -> Classes:
-        """With `members[place]` more members in each class."""
-        entries = [c._replace(members=c.members + int(n)) for c, n in zip(self.entries, members[1:], strict=True)]
+        """Return the classes with `members[index]` more members in each."""
+        entries = [
+            Class(c.code, c.text, c.members + int(n)) for c, n in zip(self.entries, members[1:].tolist(), strict=True)
+        ]
         return Classes(self.definition, entries)
 
     def to_keep(self) -> list[Class]:
-        return [self.entries[place - 1] for place in self.present]
+        return [self.entries[index - 1] for index in self.present]
 
 
 def _permanent(definition: Definition) -> tuple[str, ...]:

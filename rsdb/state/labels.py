@@ -1,95 +1,93 @@
-"""Writing counts with their region labels, and the targets that they are labels for."""
+"""The region of each granule for each target, in the sparse form in which it is stored.
+
+Each target has a *blank* region, which most granules are in. Only the other regions have a label.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from rsdb.db import arrow
-from rsdb.db.appending import append
-from rsdb.db.sql_text import Sql, joined, literal
-from rsdb.kernels.tally import Tally
-from rsdb.state import granules
+from rsdb.kernels.tally import EMPTY, Index, Tally
 from rsdb.state.classes import Classes
-from rsdb.state.model_state import ModelState
-from rsdb.state.regions import Regions, every
-
-_COUNTS = ("members", "neighbors", "support", "size")
-_MOST_MERGED = 5_000  # Deleting and inserting more rows is quicker than updating them.
-_GONE = -1  # As a size, marks a row that is to be deleted.
+from rsdb.state.regions import BND, BOTH, NEG, POS, Regions
 
 
-def write_counts(
-    state: ModelState,
-    ids: np.ndarray,
-    chosen: np.ndarray,
-    members: Tally,
-    before: Regions,
-    after: Regions,
-    classes: Classes,
-) -> None:
-    """Bring the counts table from `before` to `after`, for the granules that the mask `chosen` picks."""
-    rows = counts_table(ids, chosen, members, after, classes)
-    if len(rows) > _MOST_MERGED or not any(before.cones):
-        stored = before.cones[0].occupied()
-        granules.remove(state, "counts", ids[stored[chosen[stored]]])
-        append(state.session, state.table("counts"), rows)
-        return
-    for cone in range(len(after.cones)):
-        gone = _cells(before, cone, chosen).without(_cells(after, cone, chosen))
-        if len(gone):
-            nothing = np.zeros(len(gone))
-            rows = pa.concat_tables([rows, _rows(ids, gone, cone, classes, *[nothing] * 3, nothing + _GONE, nothing)])
-    if len(rows):
-        near = granules.listed("stored.granule", ids[chosen]) or Sql("true")
-        state.session.run("state/merge_counts", counts=state.table("counts"), rows=rows, near=near)
+@dataclass(frozen=True)
+class Labels:
+    regions: Regions
+    cells: Tally
+    """The region's code by row and target number, where it is not the blank one."""
+    lacks_evidence: np.ndarray
+    """The rows that are in BND of every target, with no label, because they have no labelled neighbour."""
+
+    @classmethod
+    def stored(cls, regions: Regions, cells: Tally) -> Labels:
+        return cls(regions, cells, regions.lacks_evidence)
+
+    @classmethod
+    def computed(cls, regions: Regions, alive: np.ndarray) -> Labels:
+        """Label the rows that the mask `alive` keeps."""
+        return cls.stored(regions, regions.unlike_blank().only(alive))
+
+    def at(self, rows: np.ndarray, targets: Index) -> np.ndarray:
+        """Return the region of each row for the target beside it."""
+        codes = self.cells.between(rows, targets, targets)
+        return np.where(codes != 0, codes, np.where(self.lacks_evidence[rows], BND, self.regions.blank[targets]))
+
+    def by_cone(self) -> tuple[Tally, ...]:
+        """Return the labels by row and class index, with a tally for each cone, as the table `counts` has them."""
+        regions = self.regions
+        cones = (np.where(regions.cone == cone, regions.class_index, -1) for cone in range(len(regions.cones)))
+        return tuple(self.cells.renumbered(indexes) for indexes in cones)
+
+    def totals(self, members: Tally) -> RegionTotals:
+        """Count the objects of these granules, given their members by class index."""
+        regions, cells, count = self.regions, self.cells, len(self.regions.targets)
+        objects, labelled = members.totals(regions.height), members.totals(regions.height, first=1)
+        by_code = np.bincount(cells.columns * (BOTH + 1) + cells.counts, objects[cells.rows], count * (BOTH + 1))
+        table = by_code.astype(np.int64).reshape(count, BOTH + 1)
+        if table[:, BOTH].any():
+            both = cells.where(cells.counts == BOTH)
+            accepted = np.bincount(both.columns, labelled[both.rows], count).astype(np.int64)
+            table[:, POS] += accepted
+            table[:, BND] += table[:, BOTH] - accepted
+        without_evidence = int(objects[self.lacks_evidence].sum())
+        table = table[:, POS : NEG + 1]
+        table += blank_totals(regions.blank, int(objects.sum()) - table.sum(axis=1), without_evidence)
+        return RegionTotals(table, self._certain(members), without_evidence)
+
+    def _certain(self, members: Tally) -> int:
+        """The targets that hold a class have consecutive numbers, so one sum tells whether all of them are POS."""
+        regions, cells = self.regions, self.cells
+        if not (held := members.where(members.columns > 0)):
+            return 0
+        kept = (cells.counts == POS) | (cells.counts == BOTH)
+        accepted = Tally(cells.rows, cells.columns, kept.astype(np.int64)).where(kept) if len(cells) else EMPTY
+        first = np.searchsorted(regions.class_indexes, held.columns)
+        holding = regions.kind.holding_each(len(regions.class_indexes))
+        if holding == 0:
+            return int(held.counts.sum())
+        return int(held.counts[accepted.between(held.rows, first, first + holding - 1) == holding].sum())
 
 
-def counts_table(ids: np.ndarray, chosen: np.ndarray, members: Tally, regions: Regions, classes: Classes) -> pa.Table:
-    """The rows of the counts table for the granules that the mask `chosen` picks."""
-    parts = []
-    for cone, neighbors in enumerate(regions.cones):
-        cells = _cells(regions, cone, chosen)
-        labelled, _, found = regions.in_cells(cone, cells)
-        support, region = np.zeros(len(cells), np.int32), np.zeros(len(cells), np.int8)
-        support[labelled], region[labelled] = found.support, found.region
-        own = members.at(cells) if cone == 0 else np.zeros(len(cells))
-        counts = neighbors.at(cells) if len(regions.cones) == 2 else cells.counts
-        parts.append(_rows(ids, cells, cone, classes, own, counts, support, regions.sizes[cone][cells.rows], region))
-    return pa.concat_tables(parts)
+@dataclass(frozen=True)
+class RegionTotals:
+    objects: np.ndarray
+    """The objects in POS, BND and NEG, with a row for each target."""
+    certain: int
+    without_evidence: int
 
 
-def _cells(regions: Regions, cone: int, chosen: np.ndarray) -> Tally:
-    """The (granule, class) that have a row: those with neighbours, and under dominance every union's."""
-    cells = regions.cones[cone].only(chosen)
-    if len(regions.cones) == 1:
-        return cells
-    return cells + Tally.of(*every(cells.occupied(), regions.class_index[regions.cone == cone]))
+def blank_totals(blank: np.ndarray, objects: Index, without_evidence: int) -> np.ndarray:
+    """Return each target's objects in POS, BND and NEG, among so many that have no label for it."""
+    table = np.zeros((len(blank), 3), np.int64)
+    table[np.arange(len(blank)), blank - POS] = objects - without_evidence
+    table[:, BND - POS] += without_evidence
+    return table
 
 
-def _rows(ids: np.ndarray, cells: Tally, cone: int, classes: Classes, *values: np.ndarray) -> pa.Table:
-    *counts, region = values
-    return arrow.table(
-        granule=ids[cells.rows],
-        **{"class": classes.code_at[cells.columns]},
-        cone=np.full(len(cells), cone, np.int8),
-        **{name: each.astype(np.int32) for name, each in zip(_COUNTS, counts, strict=True)},
-        region=region.astype(np.int8),
-    )
-
-
-def target_rows(regions: Regions, classes: Classes) -> list[tuple[object, ...]]:
-    """The rows of the targets table."""
-    rows: list[tuple[object, ...]] = []
-    codes = classes.code_at.tolist()
-    for rank, (target, blank) in enumerate(zip(regions.targets, regions.blank.tolist(), strict=True)):
-        places = range(target.first, min(target.last + 1, len(codes)))
-        inside = [codes[place] for place in places if place in classes.present]
-        rows.append((target.name, rank, codes[target.class_index], target.cone, blank, inside))
-    return rows
-
-
-def write_targets(state: ModelState, regions: Regions, classes: Classes) -> None:
-    state.session.run("tables/delete_all", table=state.table("targets"))
-    # A list is quicker to parse from text than from an expression.
-    rows = [f"({joined(map(literal, (*row, str(inside))))})" for *row, inside in target_rows(regions, classes)]
-    if rows:
-        state.session.run("tables/append_values", table=state.table("targets"), values=joined(rows))
+def summary_rows(regions: Regions, classes: Classes, objects: np.ndarray) -> list[list[int]]:
+    """Put each target's number of members before its objects by region, as `Totals.regions` has them."""
+    running = np.cumsum(classes.members)
+    members = running.take(regions.last, mode="clip") - running[regions.first - 1]
+    return np.column_stack([members, objects]).tolist()

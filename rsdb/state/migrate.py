@@ -24,14 +24,6 @@ def stored_format(session: Session) -> str | None:
     return rows[0][0] if rows else None
 
 
-def check_format(session: Session) -> bool:
-    """Refuse a newer format, and upgrade an older one. Return whether rsdb has written to the database."""
-    found = stored_format(session)
-    if found is not None and found != FORMAT:
-        upgrade(session)
-    return found is not None
-
-
 def upgrade(session: Session) -> bool:
     """Bring the schema to the newest format, whole or not at all. Return whether anything changed."""
     found = stored_format(session)
@@ -60,7 +52,7 @@ def _create(session: Session) -> None:
     schema = name(session.catalog, "_rsdb")
     with session.transaction():
         session.run(t"CREATE SCHEMA IF NOT EXISTS {schema}")
-        session.run("catalog/first_format", schema=schema)  # No later revision has changed a table.
+        session.run("catalog/create_catalog", schema=schema)
         session.run("catalog/stamp_format", schema=schema, format=FORMAT)
 
 

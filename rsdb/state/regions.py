@@ -1,95 +1,145 @@
 """From counts to regions. This is the one place where thresholds are applied."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from rsdb.kernels.tally import LAST_COLUMN, Index, Tally
+from rsdb.db import arrow
+from rsdb.kernels.tally import EMPTY, LAST_COLUMN, Index, Tally
 from rsdb.settings.definition import Definition
 from rsdb.settings.thresholds import Thresholds
 
 POS, BND, NEG = 1, 2, 3
-BOTH = 4  # Passes both tests: POS for a labelled object, BND for an unlabelled one.
+BOTH = 4  # A union's two tests can both pass. That is POS for a labelled object, and BND for an unlabelled one.
 NAMES = ("POS", "BND", "NEG")  # By code, from 1.
 
-_Evidence = tuple[np.ndarray, np.ndarray]  # The support and the size.
+# By twice the POS test plus the NEG test.
+_CLASS_REGIONS, _UNION_REGIONS = np.array([BND, NEG, POS, POS], np.int8), np.array([BND, NEG, POS, BOTH], np.int8)
+_CELLS_PER_BLOCK = 1 << 16
+
+type _Evidence = tuple[np.ndarray, np.ndarray]  # The support and the size.
 
 
-class Labels(NamedTuple):
+class Judged(NamedTuple):
     support: np.ndarray
     size: np.ndarray
     region: np.ndarray
 
 
 class Regions:
-    """The regions of `height` granules (or other rows), given their neighbours by class in each cone."""
+    """The regions of `height` granules or rows, given their neighbours by class index in each cone.
+
+    A target goes by its number, which is its position in `targets`.
+    """
 
     def __init__(self, definition: Definition, classes: dict[int, str], cones: Sequence[Tally], height: int):
         self.definition, self.cones, self.height = definition, cones, height
-        self.targets = definition.relation.targets.of(classes)
+        self.kind, self.class_indexes = definition.relation.targets, list(classes)
+        self.targets = self.kind.of(classes)
         self.names = [target.name for target in self.targets]
         self.thresholds = [definition.thresholds_of(target) for target in self.names]
         spans = np.array([target[1:] for target in self.targets], np.int64).reshape(-1, 4)
-        self.class_index, self._first, self._last, self.cone = spans.T
+        self.class_index, self.first, self.last, self.cone = spans.T
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """[cone, row]: the number of labelled neighbours."""
+        """The number of labelled neighbours, by cone and row."""
         return np.array([cone.totals(self.height, first=1) for cone in self.cones])
 
     @cached_property
     def blank(self) -> np.ndarray:
-        """Each target's region where there are neighbours, but none in it."""
-        none, one = np.zeros(1, np.int64), np.ones(1, np.int64)
-        rejecting = {own for own in set(self.thresholds) if own.rejects(none, one)[0]}
-        return np.array([NEG if own in rejecting else BND for own in self.thresholds], np.int8)
+        """Each target's usual region. For a class, that is its region where there are neighbours but none is in it."""
+        if self.kind.is_ordered:
+            return np.full(len(self.targets), BND, np.int8)
+        return np.array([NEG if _rejects_without_support(own) else BND for own in self.thresholds], np.int8)
 
-    def target_at(self, cone: int) -> np.ndarray:
-        """By a class's place: its target in that cone, or -1."""
-        targets = np.full(LAST_COLUMN, -1)
-        targets[self.class_index[self.cone == cone]] = np.flatnonzero(self.cone == cone)
-        return targets
+    @property
+    def lacks_evidence(self) -> np.ndarray:
+        """Whether each row is in BND for want of labelled neighbours. For a union, an empty cone passes its test."""
+        return np.zeros(self.height, bool) if self.kind.is_ordered else self.sizes[0] == 0
 
-    def at(self, rows: np.ndarray, targets: Index) -> Labels:
-        """The label of each row for the target beside it, or for one target."""
+    @cached_property
+    def target_numbers(self) -> np.ndarray:
+        """The target at each cone and class index, or -1."""
+        numbers = np.full((self.kind.cones, LAST_COLUMN), -1)
+        numbers[self.cone, self.class_index] = np.arange(len(self.targets))
+        return numbers
+
+    def at(self, rows: np.ndarray, targets: Index) -> Judged:
+        """Judge each row for the target beside it, or for one target."""
         own = self._evidence(rows, targets, self.cone[targets])
-        opposite = getattr(self.definition.relation, "upper", None) == "opposite_cone"
-        against = self._evidence(rows, targets, 1 - self.cone[targets]) if opposite else own
-        return self._judged(targets, own, against)
+        against = self._evidence(rows, targets, 1 - self.cone[targets]) if self.kind.rejects_on_opposite_cone else own
+        return Judged(*own, self._judge(targets, own, against))
 
-    def in_cells(self, cone: int, cells: Tally) -> tuple[np.ndarray | slice, np.ndarray, Labels]:
-        """Which of some entries of a cone are for a target, those targets, and the labels."""
-        targets = self.target_at(cone)[cells.columns]
-        chosen = slice(None) if (targets >= 0).all() else np.flatnonzero(targets >= 0)
-        rows, targets = cells.rows[chosen], targets[chosen]
-        if len(self.cones) == 2:
-            return chosen, targets, self.at(rows, targets)
-        own = cells.counts[chosen], self.sizes[0][rows]
-        return chosen, targets, self._judged(targets, own, own)
+    def unlike_blank(self) -> Tally:
+        """Return the regions that differ from the blank ones, by row and target."""
+        if not self.targets:
+            return EMPTY
+        if self.kind.is_ordered:
+            step = _CELLS_PER_BLOCK // len(self.targets) + 1
+            return Tally.stack(
+                [self._unions_in(rows).shifted(rows[0]) for rows in _blocks(self.height, step)] or [EMPTY]
+            )
+        cells = self.cones[0].renumbered(self.target_numbers[0])
+        own = cells.counts, self.sizes[0][cells.rows]
+        region = self._judge(cells.columns, own, own)
+        return Tally(cells.rows, cells.columns, region.astype(np.int64)).where(region != self.blank[cells.columns])
 
     def accepts(self, targets: np.ndarray, support: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """The POS test alone, on counts from elsewhere whose last axis goes with `targets`."""
+        """Apply the POS test alone, to counts from elsewhere whose last axis goes with `targets`."""
         accepted = np.ones(support.shape, bool)
         for thresholds, chosen in self._by_thresholds(targets):
             accepted[..., chosen] = thresholds.accepts(support[..., chosen], size[..., chosen])
         return accepted
 
-    def _judged(self, targets: Index, own: _Evidence, against: _Evidence) -> Labels:
-        accepted, rejected = np.empty((2, len(own[0])), bool)
+    def table(self, keys: pa.ChunkedArray, labelled: np.ndarray, rows: np.ndarray, targets: np.ndarray) -> pa.Table:
+        """Return the columns of the view `_regions` for rows and the targets beside them. The keys go by row."""
+        support, size, region = self.at(rows, targets)
+        return arrow.table(
+            id=arrow.take(keys, rows),
+            **{"class": arrow.take(arrow.from_texts(self.names), targets)},
+            region=arrow.take(arrow.from_texts(NAMES), as_seen(region, labelled[rows]) - 1),
+            probability=arrow.from_numpy(support / np.maximum(size, 1), size == 0),
+            support=support,
+            size=size,
+        )
+
+    def _unions_in(self, rows: np.ndarray) -> Tally:
+        """Judge some rows for all unions at once. A union's support is a difference of two running sums."""
+        width = self.class_indexes[-1] + 1
+        running = np.zeros((len(self.cones), len(rows), width), np.int64)
+        for cone, table in zip(self.cones, running, strict=True):
+            cone.slice(int(rows[0]), int(rows[-1]) + 1).add_to(table)
+        running[:, :, 0] = 0
+        np.cumsum(running, axis=2, out=running)
+
+        def evidence(cones: np.ndarray) -> _Evidence:
+            support = running[cones, :, np.minimum(self.last, width - 1)] - running[cones, :, self.first - 1]
+            return support.T, running[cones, :, -1].T
+
+        own = evidence(self.cone)
+        region = self._judge(
+            np.arange(len(self.targets)), own, evidence(1 - self.cone) if self.kind.rejects_on_opposite_cone else own
+        )
+        return Tally.dense(np.where(region == BND, 0, region))
+
+    def _judge(self, targets: Index, own: _Evidence, against: _Evidence) -> np.ndarray:
+        """The last axis of the evidence goes with `targets`."""
+        outcome = np.empty(own[0].shape, np.int8)
         for thresholds, chosen in self._by_thresholds(targets):
-            accepted[chosen] = thresholds.accepts(own[0][chosen], own[1][chosen])
-            rejected[chosen] = thresholds.rejects(against[0][chosen], against[1][chosen])
-        outcome = accepted * np.int8(2) + rejected
-        if self.definition.relation.targets.is_ordered:
-            return Labels(*own, np.array([BND, NEG, POS, BOTH], np.int8)[outcome])
-        return Labels(*own, np.array([BND, NEG, POS, POS], np.int8)[outcome * (own[1] > 0)])
+            accepted = thresholds.accepts(own[0][..., chosen], own[1][..., chosen])
+            outcome[..., chosen] = accepted * np.int8(2) + thresholds.rejects(
+                against[0][..., chosen], against[1][..., chosen]
+            )
+        return _UNION_REGIONS[outcome] if self.kind.is_ordered else _CLASS_REGIONS[outcome * (own[1] > 0)]
 
     def _evidence(self, rows: np.ndarray, targets: Index, cones: Index) -> _Evidence:
         if np.ndim(cones) == 0 or len(self.cones) == 1:
             cone = int(cones) if len(self.cones) > 1 else 0
-            return self.cones[cone].between(rows, self._first[targets], self._last[targets]), self.sizes[cone][rows]
+            return self.cones[cone].between(rows, self.first[targets], self.last[targets]), self.sizes[cone][rows]
         evidence = np.empty((2, len(rows)), np.int64)
         for cone in range(len(self.cones)):
             if len(chosen := np.flatnonzero(cones == cone)):
@@ -97,6 +147,7 @@ class Regions:
         return evidence[0], evidence[1]
 
     def _by_thresholds(self, targets: Index) -> list[tuple[Thresholds, np.ndarray | slice]]:
+        """Group the targets by their thresholds."""
         distinct = set(self.thresholds) if np.ndim(targets) else {self.thresholds[targets]}
         if len(distinct) <= 1:
             return [(own, slice(None)) for own in distinct]
@@ -104,11 +155,20 @@ class Regions:
 
 
 def as_seen(region: np.ndarray, labelled: np.ndarray | bool) -> np.ndarray:
-    """Regions as an object sees them, with `BOTH` settled."""
+    """Return regions as an object sees them, with `BOTH` settled."""
     both = region == BOTH
     return np.where(both, np.where(labelled, np.int8(POS), np.int8(BND)), region) if both.any() else region
 
 
 def every(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each of `rows` with each of `others`."""
+    """Pair each of `rows` with each of `others`."""
     return np.repeat(rows, len(others)), np.tile(others, len(rows))
+
+
+@lru_cache
+def _rejects_without_support(thresholds: Thresholds) -> bool:
+    return bool(thresholds.rejects(np.zeros(1, np.int64), np.ones(1, np.int64))[0])
+
+
+def _blocks(height: int, step: int) -> list[np.ndarray]:
+    return [np.arange(start, min(start + step, height)) for start in range(0, height, step)]

@@ -2,7 +2,7 @@
 
 from rsdb.db import tables
 from rsdb.db.session import Session
-from rsdb.db.sql_text import Sql, joined, literal, name, render
+from rsdb.db.sql_text import Sql, joined, name, render
 from rsdb.errors import Error, listed
 from rsdb.settings.definition import Definition
 from rsdb.settings.predicate import predicate
@@ -29,9 +29,18 @@ COLUMNS: dict[str, dict[str, str | None]] = {
     },
 }
 
+REFRESH_ADVICE = "Run `rsdb refresh`."
+CHECKED_IN = "_rsdb_checked_in"
+"""A variable that lets the guards skip their scans, while it holds the number of the current transaction."""
+
+_CLASS_SUPPORT = t"coalesce(cells.neighbors, 0)"
+_UNION_SUPPORT = t"""sum({_CLASS_SUPPORT}) OVER (
+    PARTITION BY objects.id, targets.cone ORDER BY if(targets.cone = 0, -targets.rank, targets.rank) ASC
+)"""
+
 
 def stale_message(model: str) -> str:
-    return f'Model "{model}" is out of date, because its table was changed outside rsdb. Run `rsdb refresh`.'
+    return f'Model "{model}" is out of date, because its table was changed outside rsdb. {REFRESH_ADVICE}'
 
 
 def _untracked_message(model: str) -> str:
@@ -48,9 +57,9 @@ def check_names(session: Session, definition: Definition) -> None:
 
 
 def check_unshadowed(session: Session, definition: Definition, allow_alike: bool = False) -> None:
-    """DuckDB looks among the temporary tables first, even for a name inside a view.
+    """Refuse a temporary table with the name of the model's, which DuckDB would prefer even inside a view.
 
-    One with the model's columns is `alike`: the views can be created, and work for every other connection.
+    With `allow_alike`, one that has the model's columns may stay. The views then work for other connections.
     """
     shadow = tables.describe(session, "main", definition.table, catalog="temp")
     if shadow and not (allow_alike and all(map(shadow.find, definition.watched))):
@@ -64,39 +73,36 @@ def create(state: ModelState, *parts: str) -> None:
     """Create or replace the given views; by default, all. They name no catalog, so the file can be renamed."""
     check_unshadowed(state.session, state.definition, allow_alike=True)
     for part in parts or COLUMNS:
-        state.session.run("views/create", view=state.view(part), query=_guarded(state, part, catalog=()))
+        state.session.run(t"CREATE OR REPLACE VIEW {state.view(part)} AS {_guarded(state, part, catalog=())}")
 
 
 def drop(state: ModelState) -> None:
     for part in COLUMNS:
-        state.session.run("tables/drop_view", view=state.view(part))
+        state.session.run(t"DROP VIEW IF EXISTS {state.view(part)}")
 
 
 def guarded(state: ModelState, part: str) -> Sql:
-    """A view as a subquery with full names, which no temporary table can shadow. For results that are fetched later."""
-    return Sql(f"({_guarded(state, part, (state.session.catalog,))}) AS {part}")
+    """Return a view as a subquery with full names, which no temporary table can shadow."""
+    return render(t"({_guarded(state, part, (state.session.catalog,))}) AS {part:name}")
 
 
 def unguarded(state: ModelState, part: str) -> Sql:
-    """A view as a subquery without its guard, for a model that was found fresh a moment ago."""
-    return Sql(f"({_body(state, part, (state.session.catalog,))}) AS {part} ({joined(map(name, COLUMNS[part]))})")
+    """Return a view as a subquery without its guard, for a model that is known to be fresh."""
+    columns = joined(map(name, COLUMNS[part]))
+    return render(t"({_body(state, part, (state.session.catalog,))}) AS {part:name} ({columns})")
 
 
 def _guarded(state: ModelState, part: str, catalog: tuple[str, ...]) -> Sql:
     definition = state.definition
     message = stale_message(definition.name)
-    checksum = render("detection/checksum", source=_source(state, catalog), row_hash=definition.row_hash_sql)
-    if part == "reduct" and not state.totals.reduct:  # NULL is no model's checksum, so the guard always fires.
-        message, checksum = _untracked_message(definition.name), literal(None)
-    error, columns = f"error({literal(message)})", COLUMNS[part].items()
-    return render(
-        "views/guarded",
-        errors=joined(f"{error}::{kind or definition.key_type} AS {name(column)}" for column, kind in columns),
-        checksum=checksum,
-        models=name(*catalog, "_rsdb", "models"),
-        id=state.id,
-        body=_body(state, part, catalog),
-    )
+    checksum = t"SELECT coalesce(sum({definition.row_hash_sql}), 0) FROM {_source(state, catalog)}"
+    stored = t"SELECT checksum::HUGEINT FROM {name(*catalog, '_rsdb', 'models')} WHERE id = {state.id}"
+    is_due = t"getvariable({CHECKED_IN}) IS DISTINCT FROM txid_current() AND ({checksum}) IS DISTINCT FROM ({stored})"
+    if part == "reduct" and not state.totals.reduct:
+        message, is_due = _untracked_message(definition.name), t"true"
+    kinds = ((column, Sql(kind or definition.key_type)) for column, kind in COLUMNS[part].items())
+    errors = joined(t"error({message})::{kind} AS {column:name}" for column, kind in kinds)
+    return render("views/guarded", errors=errors, is_due=is_due, body=_body(state, part, catalog))
 
 
 def _body(state: ModelState, part: str, catalog: tuple[str, ...]) -> Sql:
@@ -106,10 +112,19 @@ def _body(state: ModelState, part: str, catalog: tuple[str, ...]) -> Sql:
         for table in ("objects", "counts", "targets", "memberships", "reduct", "changes")
     }
     parts |= {"models": name(*catalog, "_rsdb", "models"), "id": state.id, "keep": definition.keep_changes}
+    if part == "regions":
+        return render(
+            "views/regions",
+            support=_UNION_SUPPORT if definition.relation.targets.is_ordered else _CLASS_SUPPORT,
+            **parts,
+        )
+    if part == "reduct":
+        return render(t"SELECT attribute, rank FROM {parts['reduct']} ORDER BY rank ASC")
     if part != "neighbors":
         return render(f"views/{part}", **parts)
     if definition.relation.partitions:
-        return render("views/neighbors_equal", **parts)
+        objects = parts["objects"]
+        return render(t"SELECT x.id, y.id AS neighbor FROM {objects} AS x JOIN {objects} AS y USING (granule)")
     if state.totals.stores_memberships:
         return render("views/neighbors_stored", **parts)
     columns, related = predicate(definition.space)
@@ -118,5 +133,5 @@ def _body(state: ModelState, part: str, catalog: tuple[str, ...]) -> Sql:
 
 
 def _source(state: ModelState, catalog: tuple[str, ...]) -> Sql:
-    """A view looks in its own schema first. To name that would be ambiguous in a file that is called the same."""
+    """A view finds its table without a schema's name, which would be ambiguous in a file of the same name."""
     return state.source if catalog else name(state.definition.table)

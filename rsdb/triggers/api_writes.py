@@ -1,252 +1,229 @@
-"""Writes that know their keys, so that the triggers need scan nothing."""
+"""The writes of `Model`. They know their keys, so the triggers need to scan nothing."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
-from rsdb import io as reader
+from rsdb import io
 from rsdb.change import Change
-from rsdb.db import arrow, tables
+from rsdb.db import arrow
 from rsdb.db.sql_text import Sql, joined, name
 from rsdb.errors import Error, listed
-from rsdb.io import ReadOptions
 from rsdb.io.fitting import concatenated
 from rsdb.maintenance import row_images, stream, windows
-from rsdb.maintenance.delta import Delta
+from rsdb.maintenance.delta import Delta, prepare
+from rsdb.maintenance.row_images import Keys
 from rsdb.settings import scale
-from rsdb.settings.create import retyped, table_gone
-from rsdb.state import catalog, naming, views
+from rsdb.state import naming, objects, views
+from rsdb.state.keys import read_keys
 from rsdb.state.model_state import ModelState
-from rsdb.triggers.freshness import FreshnessCheck
-from rsdb.triggers.maintainer import Triggers
+from rsdb.triggers.maintainer import Maintainer
+from rsdb.triggers.memo import Memo, Write, table_of
 
-T = TypeVar("T")
 _ROWS_IN_A_CHUNK = duckdb.__standard_vector_size__
 
 
-def write[T](triggers: Triggers, model: str, work: Callable[[Writer], T]) -> T:
-    """One write to a model's table, in a transaction. It may be run again, but reads what it is given only once."""
+def write[T](maintainer: Maintainer, model: str, operation: Callable[..., T], *arguments: Any) -> T:
+    """Run a method of `Writer` in a transaction, and again if another connection's write comes between."""
+
+    def concerned(memo: Memo) -> list[ModelState]:
+        return memo.watchers(table_of(memo.state(model).definition))
+
     given: list[Any] = []
-    return triggers.write(lambda: work(Writer(triggers, model, given)))
+    for attempt in maintainer.session.attempts():
+        with attempt, maintainer.before_write(concerned):
+            result = operation(Writer(maintainer, model, given), *arguments)
+    return result
 
 
 class Writer:
-    def __init__(self, triggers: Triggers, model: str, given: list[Any]) -> None:
-        self.triggers, self.session, self._given = triggers, triggers.session, given
-        self.states = catalog.states(self.session)
-        self.state = catalog.pick(self.states, model)
-        definition = self.state.definition
+    def __init__(self, maintainer: Maintainer, model: str, given: list[Any]) -> None:
+        """`given` keeps the rows between attempts, because an iterator or a pipe can be read only once."""
+        self._maintainer, self._session, self._given = maintainer, maintainer.session, given
+        self._state = maintainer.memo.state(model)
+        definition = self._state.definition
         if definition.on_view:
             raise Error(
                 f'Model "{model}" watches the view "{definition.table}", which cannot be written to.\n'
                 "Write to what the view reads; the model follows."
             )
-        if definition.name in triggers.behind:
-            self.table = FreshnessCheck(self.state).table
-        else:
-            self.table = self._read_table()
-        self.is_behind = definition.name in triggers.behind or retyped(definition, self.table) is not definition
+        self._table = maintainer.table(self._state)
 
-    def insert(self, rows: Any, options: ReadOptions) -> Change:
-        self._catch_up()
-        return self._insert(self._conform_whole(rows, options), None)
+    def insert(self, rows: Any, options: io.ReadOptions) -> Change:
+        given = self._read_whole_rows(rows, options)
+        if len(given) == 0:
+            return self._maintainer.updates.report(self._state, self._state.version)
+        images = self._insert(given)
+        return self._follow(images["id"], images, only_inserts=True)
 
-    def stream(self, rows: Any, options: ReadOptions) -> pa.Table:
-        """Insert, and return each row's regions as of its arrival. That is a read, so the model must be fresh."""
-        self.triggers.catch_up(self.state)
-        self.is_behind = False
-        given = self._conform_whole(rows, options)
-        widened = scale.widened(self.session, given, self.state.definition)
-        if widened is not self.state.definition:  # Now, while the rows can still be told from the objects.
-            self.triggers.rebuild(self.state, self.table, widened)
+    def stream(self, rows: Any, options: io.ReadOptions) -> duckdb.DuckDBPyRelation:
+        """Insert rows, and return each one's regions as of its arrival."""
+        state, given = self._state, self._read_whole_rows(rows, options)
+        widened = scale.widened(self._session, given, state.definition)
+        if widened is not state.definition:  # Do it now, while the rows can still be told from the objects.
+            self._maintainer.updates.rebuild(state, self._table, widened)
         parts, start = [], 0
-        for retreat in windows.retreats(self.state, given):
+        for retreat in windows.retreats(state, given):
             parts += [self._stream(given[start:retreat]), self._stream_alone(given[retreat : retreat + 1])]
             start = retreat + 1
         last = self._stream(given[start:])
-        return pa.concat_tables(part.cast(parts[1].schema) for part in (*parts, last)) if parts else last
+        found = pa.concat_tables(part.cast(parts[1].schema) for part in (*parts, last)) if parts else last
+        return self._session.as_relation(found).project(f"* REPLACE (id::{state.definition.key_type} AS id)")
 
-    def upsert(self, rows: Any, options: ReadOptions) -> Change:
-        key = self.table.column(self.state.definition.key.name).name
-        parts = self._once(lambda: self._conform(reader.conform_by_columns, rows, [key], options))
-        if not parts:
-            return self._insert(arrow.table(), None)
-        keys = concatenated([arrow.table(id=part[key]) for part in parts])
-        for (repeated,) in self.session.rows("writes/repeated_key", keys=keys, key_type=self.state.definition.key_type):
-            raise Error(f"The rows have {key} {repeated} more than once, so it is unclear which to keep. Keep one.")
-        collation = Sql('COLLATE "binary"' if self.state.definition.key.type == "VARCHAR" else "")
-        for given in filter(len, parts):
-            reader.number_past_keys(self.session, self.table, given)
-            others = [name(column) for column in given.column_names if column != key]
-            update = f"UPDATE SET {joined(f'{c} = given.{c}' for c in others)}" if others else "DO NOTHING"
-            self.session.run(
-                "writes/upsert", rows=given, update=Sql(update), key=name(key), collation=collation, **self._keyed
-            )
+    def upsert(self, rows: Any, options: io.ReadOptions) -> Change:
+        parts, keys = self._read_partial_rows(rows, options)
+        for given in parts:
+            self._refuse_incomplete_new_rows(given)
+        for given in parts:
+            io.number_past_keys(self._session, self._table, given)
+            self._merge(given, Sql("WHEN NOT MATCHED THEN INSERT BY NAME"))
         return self._follow(keys)
 
+    def update(self, rows: Any, options: io.ReadOptions) -> Change:
+        parts, keys = self._read_partial_rows(rows, options)
+        updated = sum(self._merge(given, Sql("")) for given in parts)
+        return replace(self._follow(keys), updated=updated)
+
     def delete(self, keys: Any) -> Change:
-        keys = self._once(lambda: key_table(self.state, self.table, keys))
-        parts = {"keys": keys, "key": self.state.definition.key_sql, **self._keyed}
-        ((deleted,),) = self.session.rows("writes/delete", **parts)
-        return replace(self._follow(keys, are_gone=True), deleted=deleted)
+        keys = self._once(lambda: read_keys(self._state, self._table, keys))
+        ((deleted,),) = self._session.rows(
+            t"DELETE FROM {self._table.sql} WHERE {row_images.in_source(self._state, keys)}"
+        )
+        return replace(self._follow(keys, only_deletes=True), deleted=deleted)
 
     def move(self, add: Any, remove: Any) -> Change:
-        definition = self.state.definition
+        state, definition = self._state, self._state.definition
         if definition.decision.type != "BOOLEAN":
             raise Error(
                 f'The decision "{definition.decision.name}" is a {definition.decision.type}, so it is no subset to '
-                "move objects in and out of.\nUse a BOOLEAN decision, or change classes with upsert."
+                "move objects in and out of.\nUse a BOOLEAN decision, or change classes with update."
             )
-        add, remove = self._once(lambda: [key_table(self.state, self.table, keys) for keys in (add, remove)])
-        parts = {"add": add, "remove": remove, "key": definition.key_sql, **self._keyed}
-        faults = self.session.rows("writes/bad_moves", **parts)
+        add, remove = self._once(lambda: [read_keys(state, self._table, keys) for keys in (add, remove)])
+        moves = {"add": arrow.table(id=add), "remove": arrow.table(id=remove), "key_type": definition.key_type}
+        faults = self._session.rows("writes/bad_moves", table=self._table.sql, key=definition.key_sql, **moves)
         if unknown := [key for key, is_known in faults if not is_known]:
             raise Error(
                 f'Table "{definition.table}" has no row with {definition.key.name} {listed(unknown)}. Insert it first.'
             )
         if faults:
             raise Error(f"The keys {listed(key for key, _ in faults)} are both added and removed. Choose one move.")
-        self.session.run("writes/move", decision=name(definition.decision.name), **parts)
-        return self._follow(
-            self.session.arrow("writes/moved_keys", travel_type=row_images.travel_type(definition), **parts)
+        is_added, is_removed = row_images.in_source(state, add), row_images.in_source(state, remove)
+        moved = self._session.small_arrow(
+            t"""UPDATE {self._table.sql} SET {definition.decision.name:name} = {is_added}
+            WHERE {is_added} OR {is_removed} RETURNING {row_images.key_sql(definition)} AS id"""
         )
+        return self._follow(moved["id"])
 
-    def _stream(self, given: pa.Table) -> pa.Table:
-        found: list[pa.Table] = []
-        self._insert(given, lambda delta: found.append(stream.regions_on_arrival(self.state, delta)))
-        return found[0] if found else stream.no_regions()
+    def _follow(self, keys: Keys, images: pa.Table | Delta | None = None, **kind: bool) -> Change:
+        state = self._state
+        known = frozendict({} if images is None else {state.id: images})
+        told = Write(table_of(state.definition), state.definition.key.name, keys, images=known, **kind)
+        return self._maintainer.after_write(told)[state.id]
 
-    def _stream_alone(self, row: pa.Table) -> pa.Table:
-        """For a row that lets others back into the window, which `regions_on_arrival` does not foresee."""
-        state, keys = self.state, []
-        self._insert(row, lambda delta: keys.append(delta.keys[:1]))
-        return self.session.arrow(
-            "reads/regions_of_keys",
-            regions=views.unguarded(state, "regions"),
-            keys=arrow.table(id=keys[0]),
-            key_type=state.definition.key_type,
-            travel_type=row_images.travel_type(state.definition),
-            targets=naming.targets(state),
+    def _insert(self, given: pa.Table, in_order: bool = False) -> pa.Table:
+        """Insert rows into the user's table, and return their images."""
+        io.number_past_keys(self._session, self._table, given)
+        fetch = (
+            self._session.arrow_in_order if in_order and len(given) > _ROWS_IN_A_CHUNK else self._session.small_arrow
         )
-
-    def _read_table(self) -> tables.Table:
-        definition = self.state.definition
+        images = row_images.inserted_sql(self._state.definition)
         try:
-            return tables.read_columns(self.session, definition.schema, definition.table, is_view=False)
-        except Error as error:
-            if isinstance(error.__cause__, duckdb.CatalogException):
-                table_gone(definition)
-            raise
-
-    def _catch_up(self) -> None:
-        """New rows correct nothing, so a model that is behind takes none."""
-        if self.is_behind:
-            self.triggers.catch_up(self.state)
-            self.is_behind = False
-
-    def _once(self, read: Callable[[], T]) -> T:
-        """Rows and keys may come from an iterator or a pipe, which a second attempt would find empty."""
-        if not self._given:
-            self._given.append(read())
-        return self._given[0]
-
-    @property
-    def _keyed(self) -> dict[str, Sql]:
-        return {"table": self.table.sql, "key_type": self.state.definition.key_type}
-
-    def _conform_whole(self, rows: Any, options: ReadOptions) -> pa.Table:
-        """A file must have every column without a default; a program, only those that the model reads.
-
-        Rows without the decision are unlabelled.
-        """
-        definition = self.state.definition
-        columns = (c for c in self.table.columns if reader.is_file(rows) or c.name in definition.watched)
-        required = [c.name for c in columns if c.default is None and c.name != definition.decision.name]
-        return self._once(lambda: self._conform(reader.conform, rows, required, options))
-
-    def _conform(self, read: Callable[..., T], rows: Any, required: list[str], options: ReadOptions) -> T:
-        definition = self.state.definition
-        texts: dict[str, list[str]] = {column.name: [] for column in definition.columns if column.nominal}
-        if definition.decision.nominal:
-            texts[definition.decision.name] = [each.text for each in self.state.totals.classes]
-        return read(self.session, rows, self.table, required=required, options=options, check_spelling=texts)
-
-    def _insert(self, given: pa.Table, preview: Callable[[Delta], None] | None) -> Change:
-        if len(given) == 0:
-            return self.triggers.apply(self.state, self.table, given)
-        reader.number_past_keys(self.session, self.table, given)
-        returning = row_images.inserted_sql(self.state.definition)
-        fetch = self.session.arrow_in_order if preview and len(given) > _ROWS_IN_A_CHUNK else self.session.arrow
-        try:
-            changed = fetch("writes/insert", table=self.table.sql, rows=given, returning=returning)
+            return fetch(t"INSERT INTO {self._table.sql} BY NAME FROM {given} RETURNING {images}")
         except Error as error:
             if isinstance(error.__cause__, duckdb.ConstraintException):
                 raise Error(
-                    f'Table "{self.table.name}" refused the rows. {error}\n'
+                    f'Table "{self._table.name}" refused the rows. {error}\n'
                     "Correct them; to change rows that are there already, use upsert."
                 ) from error
             raise
-        return self._follow(arrow.table(id=changed["id"]), changed, preview)
 
-    def _follow(
-        self,
-        keys: pa.Table,
-        changed: pa.Table | None = None,
-        preview: Callable[[Delta], None] | None = None,
-        are_gone: bool = False,
-    ) -> Change:
-        """Fire the triggers of the model, and of every other that the write may concern."""
-        triggers, own, is_insert = self.triggers, self.state.definition, changed is not None
-        if self.is_behind:
-            change = triggers.follow(self.state, keys)
-        elif are_gone:
-            change = triggers.apply(self.state, self.table, row_images.gone(self.state, keys))
-        else:
-            row_images.check_keys(self.state, self.table, keys)
-            changed = row_images.by_keys(self.state, keys) if changed is None else changed
-            change = triggers.apply(self.state, self.table, changed, preview)
-        for state in self.states:
-            other = state.definition
-            shares_table = (other.schema, other.table) == (own.schema, own.table)
-            if state is self.state or not (shares_table or other.on_view):
-                continue
-            shares_keys = shares_table and other.key == own.key
-            is_in_step = not self.is_behind and other.name not in triggers.behind
-            if shares_keys and is_in_step and retyped(other, self.table) is other:
-                triggers.apply(state, self.table, row_images.by_keys(state, keys))
-            else:
-                triggers.follow(state, keys if shares_keys else None, appended=is_insert)
-        return change
+    def _stream(self, given: pa.Table) -> pa.Table:
+        if len(given) == 0:
+            return stream.no_regions()
+        images = self._insert(given, in_order=True)
+        row_images.check_keys(self._state, self._table, images["id"])
+        delta = prepare(self._state, images)
+        found = stream.regions_on_arrival(self._state, delta)
+        self._follow(images["id"], delta, only_inserts=True)
+        return found
 
+    def _stream_alone(self, row: pa.Table) -> pa.Table:
+        """Stream a row that lets others back into the window, which `regions_on_arrival` does not foresee."""
+        state, images = self._state, self._insert(row)
+        self._follow(images["id"], images, only_inserts=True)
+        return self._session.arrow(
+            t"""SELECT * REPLACE (id::{row_images.travel_type(state.definition)} AS id)
+            FROM {views.unguarded(state, "regions")} WHERE {objects.has_key(state, images["id"])}
+            ORDER BY list_position({naming.targets(state)}::VARCHAR[], class) ASC"""
+        )
 
-def key_table(state: ModelState, table: tables.Table, keys: Any) -> pa.Table:
-    """One key or many, as the column `id`."""
-    key = table.column(state.definition.key.name).name
-    if hasattr(keys, "columns"):
-        keys = _key_column(table, key, keys)
-    elif isinstance(keys, str | bytes) or not hasattr(keys, "__iter__"):
-        keys = [] if keys is None else [keys]
-    elif not hasattr(keys, "__array__"):
-        keys = [each[0] if isinstance(each, tuple) and len(each) == 1 else each for each in keys]  # As from `execute`.
-    if len(keys) == 0:
-        return arrow.table(id=pa.nulls(0))
-    try:
-        return arrow.table(id=reader.conform(state.session, {key: keys}, table, required=[key])[key])
-    except Error as error:  # Its advice, to widen the column, is for new rows.
-        reason = str(error).partition("\n")[0].replace("of the given rows", "of the keys")
-        raise Error(f'{reason}\nGive keys that table "{table.name}" could have.') from error.__cause__
+    def _merge(self, given: pa.Table, otherwise: Sql) -> int:
+        """Update the rows whose keys exist, and return the number of rows written."""
+        definition, key = self._state.definition, self._key
+        others = [column for column in given.column_names if column != key]
+        assignments = joined(t"{column:name} = given.{column:name}" for column in others)
+        ((written,),) = self._session.rows(
+            "writes/merge",
+            table=self._table.sql,
+            rows=given,
+            key=name(key),
+            key_type=definition.key_type,
+            collation=Sql('COLLATE "binary"' if definition.key.type == "VARCHAR" else ""),
+            update=t"UPDATE SET {assignments}" if others else t"DO NOTHING",
+            otherwise=otherwise,
+        )
+        return written
 
+    def _refuse_incomplete_new_rows(self, given: pa.Table) -> None:
+        """A missing value matches anything, so a new row with only a key and a label would neighbour every object."""
+        definition, named = self._state.definition, {column.lower() for column in given.column_names}
+        if not (omitted := [column.name for column in definition.columns if column.name.lower() not in named]):
+            return
+        is_given = row_images.in_source(self._state, given[self._key])
+        existing = t"SELECT {definition.key_sql} AS id FROM {self._table.sql} WHERE {is_given}"
+        keys = t"SELECT id::{definition.key_type} AS id FROM {arrow.table(id=given[self._key])}"
+        if new := self._session.rows(t"SELECT id::VARCHAR FROM ({keys}) ANTI JOIN ({existing}) USING (id) LIMIT 1000"):
+            raise Error(
+                f'Table "{definition.table}" has no row with {self._key} {listed(key for (key,) in new)}, and a new '
+                f"one would lack {listed(omitted)}.\n"
+                "To change only the rows that exist, use update. To add a row, give every attribute."
+            )
 
-def _key_column(table: tables.Table, key: str, rows: Any) -> Any:
-    """Of a frame or a relation: the key, else its only column, else the `id` of a model's own results."""
-    rows = rows.to_arrow_table() if isinstance(rows, duckdb.DuckDBPyRelation) else rows
-    names = {str(column).lower(): column for column in getattr(rows, "column_names", rows.columns)}
-    for candidate in (key.lower(), *(names if len(names) == 1 else [] if table.find("id") else ["id"])):
-        if candidate in names:
-            return rows[names[candidate]]
-    raise Error(
-        f'The keys are a table with the columns {listed(names.values())}. Give one column, or name one "{key}".'
-    )
+    @property
+    def _key(self) -> str:
+        return self._table.column(self._state.definition.key.name).name
+
+    def _read_whole_rows(self, rows: Any, options: io.ReadOptions) -> pa.Table:
+        """A file must have every column without a default, and a program's rows those that the model reads.
+
+        New rows correct nothing, so a blocked model takes none. Rows without the decision are unlabelled.
+        """
+        definition = self._maintainer.fresh_state(self._state.definition.name).definition
+        columns = (c for c in self._table.columns if c.name in definition.watched or io.is_file(rows))
+        required = [c.name for c in columns if c.default is None and c.name != definition.decision.name]
+        return self._once(lambda: self._conform(io.conform, rows, required, options))
+
+    def _read_partial_rows(self, rows: Any, options: io.ReadOptions) -> tuple[list[pa.Table], Keys]:
+        """Return the rows in groups that name the same columns, and all their keys."""
+        key, key_type = self._key, self._state.definition.key_type
+        parts = list(filter(len, self._once(lambda: self._conform(io.conform_by_columns, rows, [key], options))))
+        keys = concatenated([arrow.table(id=part[key]) for part in parts] or [arrow.table(id=pa.nulls(0))])
+        repeats = t"FROM {keys} WHERE id IS NOT NULL GROUP BY id::{key_type} HAVING count(*) > 1 LIMIT 1"
+        for (repeated,) in self._session.rows(t"SELECT id::{key_type}::VARCHAR {repeats}") if len(keys) > 1 else ():
+            raise Error(f"The rows have {key} {repeated} more than once, so it is unclear which to keep. Keep one.")
+        return parts, keys["id"]
+
+    def _conform[T](self, read: Callable[..., T], rows: Any, required: list[str], options: io.ReadOptions) -> T:
+        definition = self._state.definition
+        texts: dict[str, list[str]] = {column.name: [] for column in definition.columns if column.nominal}
+        if definition.decision.nominal:
+            texts[definition.decision.name] = [each.text for each in self._state.totals.classes]
+        return read(self._session, rows, self._table, required=required, options=options, check_spelling=texts)
+
+    def _once[T](self, read: Callable[[], T]) -> T:
+        if not self._given:
+            self._given.append(read())
+        return self._given[0]

@@ -1,19 +1,43 @@
-"""Whether a model is up to date with its table, and whether it could take the rows that are. Nothing is written."""
+"""Whether a model is up to date with its table, and whether it could take the rows that are not. Nothing is written."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
 
 from rsdb.db import tables
 from rsdb.db.tables import Table
-from rsdb.errors import Error, UnreadableError
+from rsdb.errors import Error, OutOfMemoryError, UnfitError, UnreadableError
 from rsdb.maintenance import delta, encoding, row_images
+from rsdb.maintenance.row_images import Keys
 from rsdb.settings.create import retyped, table_gone
 from rsdb.settings.definition import Definition
 from rsdb.state.model_state import ModelState, Totals
+from rsdb.triggers.changed_rows import Scan, by_hashes, newest_keys, scan
+
+
+class Freshness(Enum):
+    FRESH = "The model equals a computation on its table's rows."
+    STALE = "The table has changed, and a refresh has yet to be tried."
+    BLOCKED = (
+        "The table holds something that the model cannot take. It says why when read, and holds up no other model."
+    )
+
+
+class BlockedModel(NamedTuple):
+    """Why a model is blocked. While its table and its definition stay as they are, trying again is pointless."""
+
+    error: UnfitError
+    checksum: int | None
+    definition: Definition
+
+    @property
+    def is_unreadable(self) -> bool:
+        return isinstance(self.error, UnreadableError)
 
 
 @dataclass
@@ -22,16 +46,10 @@ class FreshnessCheck:
 
     state: ModelState
 
-    @cached_property
+    @property
     def checksum(self) -> int | None:
-        """None if a watched column is gone, or so changed in type that the model's hash does not apply."""
-        state = self.state
-        try:
-            return row_images.checksum(state)
-        except Error as error:
-            if isinstance(error.__cause__, duckdb.BinderException | duckdb.CatalogException):
-                return None
-            raise self._explained(error) from error.__cause__
+        """It is None if a watched column is gone, or has a type to which the model's hash does not apply."""
+        return self._scan and self._scan.checksum
 
     @cached_property
     def table(self) -> Table:
@@ -54,29 +72,38 @@ class FreshnessCheck:
     @property
     def is_fresh(self) -> bool:
         """The columns' types are part of each row's hash, so only an empty table can hide a change to them."""
-        return self.checksum == self.state.checksum and (self.state.totals.rows > 0 or not self.is_retyped)
+        totals = self.state.totals
+        return (
+            self.checksum == self.state.checksum and not totals.is_migrated and (totals.rows > 0 or not self.is_retyped)
+        )
 
-    def changed_rows(self, mostly_appended: bool = False) -> pa.Table | None:
-        """The rows that account for the checksum. None if there are no such rows, and the model must be rebuilt.
+    def freshness(self, blocked: BlockedModel | None) -> Freshness:
+        """Classify the model, given why it was last found blocked, if it was."""
+        if self.is_fresh:
+            return Freshness.FRESH
+        is_as_before = blocked and (blocked.checksum, blocked.definition) == (self.checksum, self.state.definition)
+        return Freshness.BLOCKED if is_as_before and self.checksum is not None else Freshness.STALE
 
-        That happens when another client deleted a key unnoticed, and rsdb then stored it a second time.
-        """
+    def changed_rows(self, likely_keys: Keys | None = None) -> pa.Table | None:
+        """Return the images of the rows that account for the checksum, or None if the model must be rebuilt."""
         state, table = self.state, self.table
-        if self.is_retyped or self.checksum is None:
+        if self.is_retyped or self._scan is None:
             return None
-        if mostly_appended and (keys := row_images.appended_keys(state, table)):
-            row_images.check_keys(state, table, keys)
-            if self._accounts_for_all(changed := row_images.by_keys(state, keys)):
-                return changed
-        changed = row_images.by_hashes(state, table)
-        return changed if self._accounts_for_all(changed) else None
+        if likely_keys is None:
+            likely_keys = newest_keys(state, table, self._scan.rows - state.totals.rows)
+        if likely_keys is not None:
+            row_images.check_keys(state, table, likely_keys)
+            if self._accounts_for_all(images := row_images.by_keys(state, likely_keys)):
+                return images
+        images = by_hashes(state, table)
+        return images if self._accounts_for_all(images) else None
 
-    def validate(self, keys: pa.Table | None = None) -> None:
-        """Raise what the model would on taking the table's rows, or just those with the keys."""
+    def validate(self, keys: Keys | None = None) -> None:
+        """Raise what the model would raise on taking the table's rows, or just those with the keys."""
         if keys is not None:
             trial = replace(self.state, definition=self.definition)
             row_images.check_keys(trial, self.table, keys)
-            rows = row_images.new_images(trial, keys)
+            rows = row_images.as_new(trial, keys)
         elif (rows := self.changed_rows()) is not None:
             trial = self.state
         else:
@@ -89,15 +116,24 @@ class FreshnessCheck:
         with suppress(encoding.LongNumbers):
             encoding.points(trial, rows, refuse, learn=False)
 
-    def _accounts_for_all(self, changed: pa.Table) -> bool:
-        return self.state.checksum + row_images.shift(changed) == self.checksum
+    @cached_property
+    def _scan(self) -> Scan | None:
+        try:
+            return scan(self.state)
+        except Error as error:
+            if isinstance(error.__cause__, duckdb.BinderException | duckdb.CatalogException):
+                return None
+            raise self._explained(error) from error.__cause__
+
+    def _accounts_for_all(self, images: pa.Table) -> bool:
+        return self.state.checksum + row_images.checksum_shift(images) == self.checksum
 
     def _explained(self, error: Error) -> Error:
         definition = self.state.definition
         is_views_fault = isinstance(error.__cause__, duckdb.Error) and not isinstance(
             error.__cause__, duckdb.TransactionException | duckdb.ConnectionException | duckdb.InterruptException
         )
-        if not (definition.on_view and is_views_fault):
+        if not (definition.on_view and is_views_fault) or isinstance(error, OutOfMemoryError):
             return error
         return UnreadableError(
             f'Model "{definition.name}" cannot read its view "{definition.table}". {error}\n'

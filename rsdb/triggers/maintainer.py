@@ -1,230 +1,308 @@
-"""The triggers: after every write, and inside its transaction, each model on the table follows it.
+"""The freshness policy: when each model is refreshed, and which writes are refused.
 
-A model that cannot take another client's write is *behind*. It says why when it is read, and blocks nothing.
+Every adapter goes through three entry points. `before_read` and `before_write` open a transaction in
+which no model is stale, and `after_write` makes the models follow a write in that transaction.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from rsdb.change import Change
 from rsdb.db import tables
+from rsdb.db.connections import Transaction
 from rsdb.db.session import Session
 from rsdb.db.tables import Table
 from rsdb.errors import Error, ReadOnlyError, UnfitError, UnreadableError, warn
-from rsdb.maintenance import apply, building, row_images
-from rsdb.maintenance.apply import Outcome
-from rsdb.maintenance.delta import Delta, prepare
-from rsdb.maintenance.encoding import LongNumbers
-from rsdb.settings.definition import Definition
-from rsdb.state import catalog, history, views
+from rsdb.maintenance import building, row_images
+from rsdb.maintenance.row_images import Keys
+from rsdb.state import views
 from rsdb.state.model_state import ModelState
-from rsdb.triggers.freshness import FreshnessCheck
+from rsdb.triggers.freshness import BlockedModel, Freshness, FreshnessCheck
+from rsdb.triggers.memo import Memo, Write, table_of
+from rsdb.triggers.updates import Updates
 
-T = TypeVar("T")
-Listener = Callable[[Change], object]
-
-
-class Setback(NamedTuple):
-    """Why a model is behind. While its table and its definition stay as they are, trying again is pointless."""
-
-    error: UnfitError
-    checksum: int | None
-    definition: Definition
+type Concerns = Callable[[Memo], list[ModelState]]
+"""Picks the models that a call concerns."""
 
 
-class Triggers:
-    def __init__(self, session: Session, leader: Triggers | None = None) -> None:
-        """On an engine's connection, the `leader` is the database's own: it has the listeners, and reads for them."""
+def every_model(memo: Memo) -> list[ModelState]:
+    return list(memo.states.values())
+
+
+def no_model(_: Memo) -> list[ModelState]:
+    return []
+
+
+def one_model(name: str) -> Concerns:
+    return lambda memo: [memo.state(name)]
+
+
+class Maintainer:
+    def __init__(self, session: Session, leader: Maintainer | None = None) -> None:
         self.session = session
-        self.listeners: dict[str, list[Listener]] = leader.listeners if leader else defaultdict(list)
-        self._reader: Session = leader.session if leader else session
-        self.behind: dict[str, Setback] = {}
-        self.has_looked = False
+        self.updates: Updates = Updates(session, leader.updates if leader else None)
+        self._blocked: dict[int, BlockedModel] = {}
 
-    def fresh(self, model: str) -> ModelState:
-        """The model, brought up to date with other clients' writes."""
-        state = catalog.find(self.session, model)
-        self.catch_up(state)
-        return state
+    @property
+    def memo(self) -> Memo:
+        """What is known in the open transaction."""
+        session, transaction = self.session, self.transaction
+        memo = transaction.memo = transaction.memo or Memo(session, session.calls)
+        if memo.call != session.calls:
+            memo.call = session.calls
+            if session.is_lent and transaction.is_users:  # The lender may have written since the last call.
+                memo.forget()
+            # A view can read files, which change without any transaction.
+            memo.fresh -= {state.id for state in memo.states.values() if state.definition.on_view}
+        return memo
 
-    def forgetting(self, model: str) -> Callable[[], None]:
-        """What removes today's listeners of a model, and not those of one that takes its name meanwhile."""
-        listeners = self.listeners[model.lower()]
-        return partial(listeners.__delitem__, slice(len(listeners)))
+    @contextmanager
+    def before_read(self, concerns: Concerns) -> Iterator[list[Change]]:
+        """Open a snapshot in which the models are not stale. Yield the changes that it took to refresh them."""
+        with self._opened(concerns, read_only=True) as changes:
+            yield changes
 
-    def look_around(self, states: Iterable[ModelState] | None = None) -> None:
-        """Catch up each model that can be (by default, of all), and note those that cannot."""
-        session = self.session
-        if session.read_only or (session.current and session.current.writes_elsewhere):
-            return
-        for state in catalog.states(session) if states is None else states:
-            if self._is_safe_to_try(state):
-                with suppress(UnfitError):
-                    self.catch_up(state)
-        self.has_looked |= states is None and not session.in_transaction
-
-    def look_once(self) -> None:
-        """Before the first write: the file may have been changed while rsdb was away."""
-        if not self.has_looked:
-            self.look_around()
-        elif not (self.session.has_catalog or self.session.in_transaction):
-            catalog.states(self.session)  # Only outside a transaction is the schema's presence noted for good.
-
-    def write(self, work: Callable[[], T]) -> T:
-        """Run a write and its triggers as one, assuming that no other client has put a model behind.
-
-        If a model refuses, look whether one has; then the write is not to blame, and is run again.
-        """
+    @contextmanager
+    def before_write(self, concerns: Concerns) -> Iterator[None]:
+        """Open a transaction in which the models are not stale, so that a later flaw is the write's own."""
         self.session.require_writable()
-        self.look_once()
-        known = self._setbacks()
-        try:
-            return self.session.atomically(work)
-        except UnfitError:
-            if self.session.in_transaction:
-                raise
-            self.look_around()
-            if self._setbacks() <= known:
-                raise
-        return self.session.atomically(work)
+        with self._opened(concerns, read_only=False):
+            yield
 
-    def catch_up(self, state: ModelState) -> Change:
-        """Find other clients' writes by their hashes, and apply them. `store` is updated too."""
-        glance, name = FreshnessCheck(state), state.definition.name
+    def after_write(self, write: Write, may_wait: bool = False) -> dict[int, Change]:
+        """Make the models follow a write, and return their changes by id. Raise if one cannot take it.
+
+        With `may_wait`, they follow before the next read or the commit, along with any later writes.
+        """
+        memo, transaction = self.memo, self.transaction
+        if write.table is None:
+            memo.forget()
+        for state in memo.watchers(write.table):
+            definition = state.definition
+            is_told = write.key == definition.key.name and not definition.on_view
+            memo.pending.setdefault(state.id, []).append(write if is_told else Write())
+        changes = {} if may_wait else self.follow_pending()
+        if memo.pending and not transaction.before_commit:
+            transaction.before_commit.append(partial(self.follow_pending, is_final=True))
+        return changes
+
+    def begin(
+        self, concerns: Concerns, read_only: bool = False, is_users: bool = False, typed: str | None = None
+    ) -> list[Change]:
+        """Begin a transaction in which the models are not stale, and return the changes that it took.
+
+        Each refresh commits by itself beforehand, because a failed one can abort its transaction, and
+        a transaction that has written here can no longer write to an attached database.
+        """
+        transactions = self.session.transactions
+        transaction = transactions.begin(read_only, is_users, typed)
         try:
-            return self._catch_up(glance)
-        except UnfitError as error:
-            checksum = None if isinstance(error, UnreadableError) else glance.checksum
-            self.behind[name] = Setback(error, checksum, state.definition)
+            if not (stale := self._find_stale(concerns(self.memo))):
+                return []
+            outcomes: dict[int, Change | Error] = dict(self.memo.problems)
+            transactions.rollback(transaction)
+            outcomes |= {state.id: self._refresh_alone(state.definition.name) for state in stale}
+            transaction = transactions.begin(read_only, is_users, typed)
+            if read_only:  # A model that has gone stale again is still a true answer for a moment of this call.
+                self.memo.problems |= {id: error for id, error in outcomes.items() if isinstance(error, Error)}
+            elif not self.session.read_only:
+                self._refresh_here(concerns(self.memo))
+            return [change for change in outcomes.values() if isinstance(change, Change)]
+        except BaseException:
+            transactions.rollback(transaction)
             raise
 
-    def follow(self, state: ModelState, keys: pa.Table | None = None, appended: bool = False) -> Change:
-        """After a write that is not narrowed to some keys. Only a model that was behind may fail to follow.
+    def fresh_state(self, model: str) -> ModelState:
+        """Return a model that was checked in this transaction. Raise its problem if it is not fresh."""
+        state = self.memo.state(model)
+        if problem := self.memo.problems.get(state.id):
+            raise type(problem)(*problem.args) from problem.__cause__
+        return state
 
-        Even that one refuses flaws among the rows that the write `appended`, or that have the `keys`.
-        """
-        glance, name = FreshnessCheck(state), state.definition.name
-        setback, transaction = self.behind.get(name), self.session.current
+    def stored_state(self, model: str) -> ModelState:
+        """Return a model as it is stored, fresh or not."""
+        with self.before_read(no_model):
+            self.follow_pending()
+            return self.memo.state(model)
+
+    def table(self, state: ModelState) -> Table:
+        """Return the model's table as it is now."""
+        known, name = self.memo.tables, table_of(state.definition)
+        if name not in known or state.definition.on_view:
+            known[name] = FreshnessCheck(state).table
+        return known[name]
+
+    def note_fresh(self, state: ModelState) -> None:
+        memo = self.memo
+        memo.states[state.definition.name.lower()] = state
+        memo.fresh.add(state.id)
+        memo.problems.pop(state.id, None)
+        memo.pending.pop(state.id, None)
+        self._blocked.pop(state.id, None)
+
+    @property
+    def transaction(self) -> Transaction:
+        transaction = self.session.transactions.current
         assert transaction
-        unchanged = self.change(state, state.version, Outcome())
-        if not self._is_safe_to_try(state) or transaction.writes_elsewhere:
-            if not (setback or glance.is_fresh):
-                glance.validate()
-            self.session.after_commit(self.look_around)
-            return unchanged
+        return transaction
+
+    @contextmanager
+    def _opened(self, concerns: Concerns, read_only: bool) -> Iterator[list[Change]]:
+        transactions = self.session.transactions
+        is_joined, changes = transactions.current is not None, []
+        if not is_joined:
+            changes = self.begin(concerns, read_only)
+        elif states := concerns(self.memo):
+            changes = [*self.follow_pending().values(), *self._refresh_here(states)]
+        with transactions.block(is_begun=not is_joined):
+            yield changes
+
+    def _find_stale(self, states: list[ModelState]) -> list[ModelState]:
+        """Scan the models that are not known to be fresh, and return those that need a refresh."""
+        memo = self.memo
+        unknown, stale = [state for state in states if state.id not in memo.fresh], []
+        for state in unknown:
+            blocked = self._blocked.get(state.id)
+            try:
+                is_risky = blocked and blocked.is_unreadable
+                freshness = Freshness.STALE if is_risky else FreshnessCheck(state).freshness(blocked)
+            except UnfitError:  # It may have aborted the transaction.
+                return unknown
+            if freshness is Freshness.FRESH:
+                self.note_fresh(state)
+            elif freshness is Freshness.BLOCKED and blocked:
+                memo.problems[state.id] = blocked.error
+            else:
+                stale.append(state)
+        return stale
+
+    def _refresh_alone(self, model: str) -> Change | Error:
         try:
-            return self._catch_up(glance, appended)
-        except UnfitError as error:
-            if not setback or isinstance(error, UnreadableError):
-                raise
-            if glance.checksum != setback.checksum:
-                if glance.checksum is None:  # The write took a column or the table away, which corrects nothing.
-                    raise
-                if written := row_images.appended_keys(state, glance.table) if appended and not keys else keys:
-                    glance.validate(written)
-                self.behind[name] = Setback(error, glance.checksum, state.definition)
-                warn(f'The write is made, but model "{name}" still cannot follow. {error}')
-            return unchanged
-
-    def follow_or_wait(self, state: ModelState, appended: bool) -> None:
-        """Like `follow`, but a table may be gone until the commit, as while it is swapped for a new one."""
-        definition, transaction = state.definition, self.session.current
-        assert transaction
-        try:
-            self.follow(state, appended=appended)
-        except UnfitError:
-            if transaction.failure or tables.exists(self.session, definition.schema, definition.table):
-                raise
-            transaction.before_commit.append(partial(self._insist, definition.name))
-
-    def apply(
-        self, state: ModelState, table: Table, changed: pa.Table, preview: Callable[[Delta], None] | None = None
-    ) -> Change:
-        """Apply changed rows, as `detection` gives them. `preview` sees their delta first."""
-        version = state.version
-        if len(changed) == 0:
-            return self.change(state, version, Outcome())
-        try:
-            delta = prepare(state, changed)
-        except LongNumbers:
-            if preview:
-                raise
-            FreshnessCheck(state).validate(changed.select(["id"]))
-            return self.rebuild(state, table, state.definition)
-        with self.session.transaction():
-            if preview:
-                preview(delta)
-            return self.change(state, version, apply.apply(state, delta))
-
-    def rebuild(self, state: ModelState, table: Table, definition: Definition) -> Change:
-        version = state.version
-        with self.session.transaction():
-            self.session.run("detection/drop_twins", objects=state.table("objects"))
-            return self.change(state, version, building.build(state, table, definition))
-
-    def change(self, state: ModelState, old_version: int, outcome: Outcome) -> Change:
-        """Describe an update, and have the listeners told once it has committed."""
-        name, version = state.definition.name, state.version
-        change = Change(
-            name,
-            version,
-            **asdict(outcome),
-            _read_flips=lambda: history.flips(catalog.find(self._reader, name), old_version, version),
-        )
-        for listener in self.listeners.get(name.lower(), ()) if version != old_version else ():
-            self.session.after_commit(partial(listener, change))
+            for attempt in self.session.attempts():
+                with attempt, self.session.transaction():
+                    change = self._refresh(FreshnessCheck(self.memo.state(model)))
+        except (UnfitError, ReadOnlyError) as problem:
+            return problem
         return change
 
-    def _setbacks(self) -> set[tuple[str, int | None]]:
-        return {(name, setback.checksum) for name, setback in self.behind.items()}
+    def _refresh_here(self, states: list[ModelState]) -> list[Change]:
+        """Refresh models in the open transaction, and note the problems of those that cannot be."""
+        memo, changes = self.memo, []
+        for state in states:
+            blocked = self._blocked.get(state.id)
+            if blocked and blocked.is_unreadable:  # Trying again could abort the transaction.
+                memo.problems[state.id] = blocked.error
+            elif state.id not in memo.fresh or state.id in memo.pending:
+                try:
+                    changes.append(self._refresh(FreshnessCheck(state)))
+                except (UnfitError, ReadOnlyError) as problem:
+                    memo.problems[state.id] = problem
+        return changes
 
-    def _is_safe_to_try(self, state: ModelState) -> bool:
-        setback = self.behind.get(state.definition.name)
-        return not (self.session.in_transaction and setback and isinstance(setback.error, UnreadableError))
+    def _refresh(self, check: FreshnessCheck) -> Change:
+        """Apply other clients' writes. If the model cannot take them, it is blocked."""
+        state = check.state
+        try:
+            return self._catch_up(check)
+        except UnfitError as error:
+            if state.id not in self.memo.pending:  # Otherwise this transaction is to blame.
+                checksum = None if isinstance(error, UnreadableError) else check.checksum
+                self._blocked[state.id] = BlockedModel(error, checksum, state.definition)
+            raise
 
-    def _insist(self, model: str) -> None:
-        for state in catalog.states(self.session):
-            if state.definition.name == model:  # Unless it was dropped too.
-                self._catch_up(FreshnessCheck(state))
-
-    def _catch_up(self, glance: FreshnessCheck, appended: bool = False) -> Change:
-        session, state, name = self.session, glance.state, glance.state.definition.name
-        if glance.is_fresh:
-            self.behind.pop(name, None)
-            return self.change(state, state.version, Outcome())
-        setback = self.behind.get(name)
-        if setback and glance.checksum is not None and setback[1:] == (glance.checksum, state.definition):
-            raise type(setback.error)(*setback.error.args)
-        if session.read_only:
-            glance.validate()
+    def _catch_up(self, check: FreshnessCheck, likely_keys: Keys | None = None) -> Change:
+        state, blocked = check.state, self._blocked.get(check.state.id)
+        freshness, name = check.freshness(blocked), state.definition.name
+        if freshness is Freshness.FRESH:
+            change = self.updates.report(state, state.version)
+        elif freshness is Freshness.BLOCKED and blocked:
+            raise type(blocked.error)(*blocked.error.args)
+        elif self.session.read_only:
+            check.validate()
             raise ReadOnlyError(views.stale_message(name) + "\nThis connection is read-only, and cannot.")
-        if session.current is None:
-            return self._catch_up_alone(state)
-        if session.current.writes_elsewhere:
-            raise Error(
+        elif self.transaction.writes_elsewhere:
+            raise ReadOnlyError(
                 f'Model "{name}" cannot catch up in a transaction that has written to an attached database, since '
                 "DuckDB lets it write to only one.\nCommit first."
             )
-        changed = glance.changed_rows(appended)
-        if changed is None:
-            glance.validate()  # A rebuild would find a flaw only after it has begun to write.
-            change = self.rebuild(state, glance.table, glance.definition)
+        elif (images := check.changed_rows(likely_keys)) is None:
+            check.validate()  # A rebuild would find a flaw only after it has begun to write.
+            change = self.updates.rebuild(state, check.table, check.definition)
         else:
-            change = self.apply(state, glance.table, changed)
-        self.behind.pop(name, None)
+            if state.totals.is_migrated:
+                building.finish_migration(state)
+            change = self.updates.apply(state, images)
+        self.note_fresh(state)
         return change
 
-    def _catch_up_alone(self, state: ModelState) -> Change:
-        def work() -> tuple[ModelState, Change]:
-            current = catalog.find(self.session, state.definition.name)  # As this transaction sees it.
-            return current, self._catch_up(FreshnessCheck(current))
+    def follow_pending(self, is_final: bool = False) -> dict[int, Change]:
+        """Make the models follow the writes that they have waited with.
 
-        current, change = self.session.atomically(work)
-        vars(state).update(vars(current))
-        return change
+        A watched table may be gone until the commit, as while it is swapped for a new one.
+        """
+        memo, changes = self.memo, dict[int, Change]()
+        if not memo.pending:
+            return changes
+        with self.session.transaction() as transaction:
+            transaction.writes += 1  # So that a refusal aborts it.
+            may_wait = not is_final and transaction.is_users and transaction.is_ended_by_rsdb
+            for state in [state for state in memo.states.values() if state.id in memo.pending]:
+                try:
+                    changes[state.id] = self._follow(state, memo.pending[state.id])
+                    memo.pending.pop(state.id, None)
+                except UnfitError:
+                    definition = state.definition
+                    if (
+                        not may_wait
+                        or transaction.failure
+                        or tables.exists(self.session, definition.schema, definition.table)
+                    ):
+                        raise
+        return changes
+
+    def _follow(self, state: ModelState, writes: list[Write]) -> Change:
+        """Apply this transaction's writes to one model. Only a model that was blocked before them may fail to."""
+        memo, keys, blocked = self.memo, _told_keys(writes), self._blocked.get(state.id)
+        if keys is not None and state.id in memo.fresh:
+            if not all(write.only_deletes for write in writes):
+                row_images.check_keys(state, self.table(state), keys)
+            if len(writes) == 1 and state.id in writes[0].images:
+                return self.updates.apply(state, writes[0].images[state.id])
+            read = row_images.of_deleted if writes[-1].only_deletes and len(writes) == 1 else row_images.by_keys
+            return self.updates.apply(state, read(state, keys))
+
+        memo.fresh.discard(state.id)
+        check = FreshnessCheck(state)
+        if self.transaction.writes_elsewhere or (blocked and blocked.is_unreadable):
+            if not (blocked or check.is_fresh):
+                check.validate()
+            self.session.transactions.after_commit(partial(self.session.call, self.refresh_all))
+            return self.updates.report(state, state.version)
+        try:
+            return self._catch_up(check, keys)
+        except UnfitError as error:
+            if not blocked or isinstance(error, UnreadableError):
+                raise
+            if check.checksum != blocked.checksum:
+                if check.checksum is None:  # The write took a column or the table away, which corrects nothing.
+                    raise
+                if keys is not None:
+                    check.validate(keys)
+                self._blocked[state.id] = BlockedModel(error, check.checksum, state.definition)
+                warn(f'The write is made, but model "{state.definition.name}" still cannot follow. {error}')
+            return self.updates.report(state, state.version)
+
+    def refresh_all(self) -> None:
+        with suppress(UnfitError), self.before_read(every_model):
+            pass
+
+
+def _told_keys(writes: list[Write]) -> Keys | None:
+    """Return the keys of all the writes, if each has told its own."""
+    told = [write.keys for write in writes if write.keys is not None]
+    if len(told) < len(writes):
+        return None
+    return told[0] if len(told) == 1 else pa.concat_tables([pa.table([keys], ["id"]) for keys in told])["id"]

@@ -1,70 +1,203 @@
 """Running users' SQL so that the triggers fire, and so that it never reads a stale view."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
-from rsdb.db.steps import unseen
+from rsdb.db.connections import Transaction
+from rsdb.db.session import Session
+from rsdb.db.sql_text import render
 from rsdb.errors import ConflictError, Error
-from rsdb.state import catalog, views
+from rsdb.maintenance import row_images
+from rsdb.state import views
 from rsdb.state.model_state import ModelState
-from rsdb.triggers.maintainer import Triggers
-from rsdb.triggers.statement_analysis import Statement, may_write, parse
+from rsdb.triggers.maintainer import Maintainer, every_model, no_model
+from rsdb.triggers.memo import Write, table_of
+from rsdb.triggers.statement_analysis import Statement, parse
 
 
-def run_script(triggers: Triggers, sql: str, parameters: Any = None, lazily: bool = False) -> Any:
-    """Run each statement in turn. The last gets the parameters, and gives its rows or, `lazily`, its relation."""
+def run_script(maintainer: Maintainer, sql: str, parameters: Any = None, as_relation: bool = False) -> Any:
+    """Run each statement in turn. The last one gets the parameters, and gives its rows or its relation."""
     if not isinstance(sql, str):
         raise Error(f"The SQL is {sql!r}. Give it as text.")
-    session, parameters = triggers.session, _plain(parameters)
-    statements, outer, result = parse(session, sql), session.current, None
+    transactions, parameters = maintainer.session.transactions, _plain(parameters)
+    statements, outer, result = parse(maintainer.session, sql), transactions.current, None
     for number, statement in enumerate(statements, 1):
         is_last = number == len(statements)
         try:
-            result = run(triggers, statement, parameters if is_last else None, lazily and is_last)
+            result = run(maintainer, statement, parameters if is_last else None, as_relation and is_last)
         except BaseException as error:
-            if session.current and session.current is not outer:  # The script's own, which it can no longer end.
-                session.rollback()
+            if transactions.current is not outer:  # The script began it, and can no longer end it.
+                transactions.rollback(transactions.current)
             if isinstance(error, Error) and number > 1:
-                kept = "" if session.current else " What was committed before it stays."
+                kept = "" if transactions.current else " What was committed before it stays."
                 error.args = (f"{error}\nThat was statement {number} of {len(statements)}.{kept}",)
             raise
     return result
 
 
-def run(triggers: Triggers, statement: Statement, parameters: Any = None, lazily: bool = False) -> Any:
-    session = triggers.session
+def run(maintainer: Maintainer, statement: Statement, parameters: Any = None, as_relation: bool = False) -> Any:
+    session = maintainer.session
     if statement.kind == "TRANSACTION":
-        return _steer_transaction(triggers, statement)
+        return _steer_transaction(maintainer, statement)
+    try:
+        if statement.may_write and not session.home.read_only:  # There DuckDB refuses all but temporary writes.
+            return _write(maintainer, statement, parameters, as_relation)
+        return _read(maintainer, statement, parameters, as_relation)
+    except Error as error:
+        _explain_refusal(maintainer, error)
+        raise
+    finally:
+        if statement.may_change_connection:
+            _note_connection_change(maintainer, statement)
 
-    def perform() -> Any:
-        with session.translating_errors():
-            if lazily:
-                return unseen(session.connection.sql, statement.parsed)
-            return unseen(session.connection.execute, statement.parsed, parameters).fetchall()
 
-    is_write = (
-        may_write(statement.parsed) and not session.home.read_only
-    )  # There DuckDB refuses all but temporary writes.
-    states = catalog.states(session)
-    read = statement.models_read(states)
-    action = _with_triggers(triggers, statement, perform) if is_write else perform
-    if transaction := session.current:  # A view's refusal would abort it, so look first.
-        if session.is_lent or not transaction.has_looked:
-            triggers.look_around(state for state in states if state not in read)
-        for state in read:
-            triggers.catch_up(state)
-        transaction.has_looked = True
-        return action()
-    if is_write:
-        triggers.look_around(state for state in states if state.definition.name in triggers.behind)
+def require_fresh(maintainer: Maintainer, statement: Statement) -> None:
+    """Raise the problem of a model that the statement reads. Its view's own error would abort the transaction."""
+    if maintainer.memo.problems:
+        for state in statement.models_read(maintainer.memo.states.values()):
+            maintainer.fresh_state(state.definition.name)
+
+
+def describe(maintainer: Maintainer, statement: Statement) -> Write:
+    """Return what a statement's text tells about the table that it writes to."""
+    surroundings, transaction = maintainer.memo.read_surroundings(), maintainer.transaction
+    if statement.writes_elsewhere(surroundings):
+        transaction.writes_elsewhere = True
+    table = statement.table_in(maintainer.session.catalog) if surroundings.names_are_plain else None
+    return Write(table, only_deletes=statement.kind == "DELETE", only_inserts=statement.only_inserts)
+
+
+def _read(maintainer: Maintainer, statement: Statement, parameters: Any, as_relation: bool) -> Any:
+    session = maintainer.session
+    with maintainer.before_read(no_model if session.read_only and not statement.may_name_a_view else every_model):
+        require_fresh(maintainer, statement)
+        if statement.kind == "SELECT" and not as_relation:
+            with _guards_skipped(maintainer, statement):
+                return _perform(session, statement, parameters, as_relation)
+    return _perform(session, statement, parameters, as_relation)  # Some statements cannot run in a transaction.
+
+
+@contextmanager
+def _guards_skipped(maintainer: Maintainer, statement: Statement) -> Iterator[None]:
+    """Spare the views their scans while every model that a query can reach is known to be fresh."""
+    session, memo = maintainer.session, maintainer.memo
+    if not statement.may_name_a_view or len(memo.fresh) < len(memo.states) or memo.read_surroundings().has_others:
+        yield
+        return
+    try:
+        session.rows(t"SET VARIABLE {views.CHECKED_IN:name} = txid_current()")
+        yield
+    finally:
+        if maintainer.transaction.is_users:  # Otherwise the number expires with this call's snapshot.
+            with suppress(Error):
+                session.rows(t"RESET VARIABLE {views.CHECKED_IN:name}")
+
+
+def _write(maintainer: Maintainer, statement: Statement, parameters: Any, as_relation: bool) -> Any:
+    session, joined, results = maintainer.session, maintainer.session.transactions.current, []
+    # The models may wait for the next read or the commit, unless a lender could make those without rsdb.
+    may_wait = joined is not None and not session.is_lent
+    for attempt in session.attempts():
+        with attempt, maintainer.before_write(no_model if may_wait and not statement.may_read_tables else every_model):
+            require_fresh(maintainer, statement)
+            write = describe(maintainer, statement)
+            maintainer.transaction.writes += 1
+            if watchers := _watchers_to_tell(maintainer, statement, write):
+                write = _perform_telling(maintainer, statement, parameters, write, watchers, may_wait)
+                results.append(None if as_relation else [(len(write.keys or ()),)])
+            else:
+                results.append(_perform(session, statement, parameters, as_relation))
+            if statement.kind in ("INSERT", "COPY") and results[-1] == [(0,)] != results[0]:
+                raise ConflictError(
+                    "Another connection's write came between, and the rows can be read only once. Retry."
+                )
+            maintainer.after_write(write, may_wait and (bool(watchers) or not maintainer.memo.watchers(write.table)))
+    return results[-1]
+
+
+def _watchers_to_tell(maintainer: Maintainer, statement: Statement, write: Write) -> list[ModelState]:
+    """Return the models on the statement's table if it can be made to return their keys, and otherwise none."""
+    memo = maintainer.memo
+    watchers = [state for state in memo.states.values() if table_of(state.definition) == write.table]
+    if not watchers or any(state.definition.key != watchers[0].definition.key for state in watchers):
+        return []
+    # An UPDATE of a blocked model's table may correct only part of a row, so its rows are not singled out.
+    if any(state.id in memo.problems for state in watchers) and not write.only_inserts:
+        return []
+    try:
+        key = maintainer.table(watchers[0]).column(watchers[0].definition.key.name)
+    except Error:
+        return []
+    return watchers if key.type == watchers[0].definition.key.type and statement.can_return(key) else []
+
+
+def _perform_telling(
+    maintainer: Maintainer,
+    statement: Statement,
+    parameters: Any,
+    write: Write,
+    watchers: list[ModelState],
+    may_wait: bool,
+) -> Write:
+    """Run a write with a RETURNING clause. An insert gives the first model its rows' images at the same time."""
+    session, first = maintainer.session, watchers[0]
+    gives_images = write.only_inserts and not may_wait and first.id in maintainer.memo.fresh
+    columns = (
+        row_images.inserted_sql(first.definition) if gives_images else t"{row_images.key_sql(first.definition)} AS id"
+    )
+    returned = session.users_arrow(statement.with_returning(render(columns)), parameters)
+    images = frozendict({first.id: returned} if gives_images else {})
+    return write._replace(key=first.definition.key.name, keys=returned["id"], images=images)
+
+
+def _perform(session: Session, statement: Statement, parameters: Any, as_relation: bool) -> Any:
+    if not as_relation:
+        return session.users_rows(statement.parsed, parameters)
+    is_query = statement.kind == "SELECT" and not statement.may_write
+    is_fixed = not is_query or session.connections.channel.has_local_state
+    return session.guarded(session.user_relation, statement.parsed, is_fixed)
+
+
+def _explain_refusal(maintainer: Maintainer, error: Error) -> None:
+    """Where a view that the statement did not name has refused, raise its model's own, better error."""
+    transaction = maintainer.session.transactions.current
+    if views.REFRESH_ADVICE not in str(error) or error.__cause__ is None or (transaction and transaction.failure):
+        return
+    with maintainer.before_read(every_model):
+        for state in maintainer.memo.states.values():
+            if views.stale_message(state.definition.name) in str(error):
+                views.check_unshadowed(maintainer.session, maintainer.fresh_state(state.definition.name).definition)
+
+
+def _note_connection_change(maintainer: Maintainer, statement: Statement) -> None:
+    session = maintainer.session
+    if transaction := session.transactions.current:
+        maintainer.memo.surroundings = None
+    elif not statement.may_write:
+        session.detector.doubt()
+    channel = session.connections.channel
+    if not (session.is_lent or channel.has_local_state or (transaction and transaction.failure)):
+        channel.has_local_state = statement.makes_local_state or (
+            statement.kind == "SET" and session.connections.settings_differ()
+        )
+
+
+def _steer_transaction(maintainer: Maintainer, statement: Statement) -> None:
+    transactions, verb = maintainer.session.transactions, statement.words[0]
+    current: Transaction | None = transactions.current
+    if verb in ("begin", "start"):
+        if current:
+            raise Error("A transaction is open already, and DuckDB cannot nest them. End it first.")
+        maintainer.begin(every_model, is_users=True, typed=statement.parsed.query)
+    elif not current:
+        raise Error("No transaction is open, so there is none to end. Start one with BEGIN.")
+    elif verb in ("commit", "end"):
+        transactions.commit()
     else:
-        triggers.look_around(state for state in states if state not in read)
-        triggers.has_looked |= not read
-        for state in read if lazily else ():
-            triggers.catch_up(state)
-    return _letting_views_check(triggers, states, read, action)
+        transactions.rollback(current)
 
 
 def _plain(parameter: Any) -> Any:
@@ -74,58 +207,3 @@ def _plain(parameter: Any) -> Any:
     if isinstance(parameter, list | tuple):
         return [_plain(each) for each in parameter]
     return parameter.item() if isinstance(parameter, np.integer | np.floating | np.bool_) else parameter
-
-
-def _with_triggers(triggers: Triggers, statement: Statement, perform: Callable[[], Any]) -> Callable[[], Any]:
-    session, results = triggers.session, []
-    # rsdb gets a last word only in a transaction that it ends itself.
-    can_wait = session.current and (session.current.is_typed or not session.current.is_callers)
-
-    def work() -> Any:
-        transaction = session.current
-        assert transaction
-        is_elsewhere = statement.writes_elsewhere
-        transaction.writes += 1
-        results.append(perform())
-        if statement.appends and results[-1] == [(0,)] != results[0]:
-            raise ConflictError("Another connection's write came between, and the rows can be read only once. Retry.")
-        transaction.writes_elsewhere |= is_elsewhere
-        session.has_catalog &= statement.kind != "DROP"
-        for state in catalog.states(session):
-            (triggers.follow_or_wait if can_wait else triggers.follow)(state, appended=statement.appends)
-        return results[-1]
-
-    return lambda: triggers.write(work)
-
-
-def _letting_views_check(
-    triggers: Triggers, states: list[ModelState], read: list[ModelState], action: Callable[[], Any]
-) -> Any:
-    """A view scans its table anyway. Only if it fails are the models caught up, and the statement run again."""
-    try:
-        return action()
-    except Error as error:
-        refusing = [state for state in states if views.stale_message(state.definition.name) in str(error)]
-        before = [(state.version, state.checksum) for state in read]
-        for state in refusing or read:  # A view also fails for a lost column, which its model explains better.
-            triggers.catch_up(state)
-            views.check_unshadowed(state.session, state.definition)
-        if not refusing and before == [(state.version, state.checksum) for state in read]:
-            raise
-    triggers.look_around()
-    return action()
-
-
-def _steer_transaction(triggers: Triggers, statement: Statement) -> None:
-    session, verb = triggers.session, statement.words[0]
-    if verb in ("begin", "start"):
-        if session.in_transaction:
-            raise Error("A transaction is open already, and DuckDB cannot nest them. End it first.")
-        triggers.look_around()
-        session.begin(typed=statement.parsed.query).has_looked = True
-    elif not session.in_transaction:
-        raise Error("No transaction is open, so there is none to end. Start one with BEGIN.")
-    elif verb in ("commit", "end"):
-        session.commit()
-    else:
-        session.rollback()

@@ -29,14 +29,16 @@ SET VARIABLE rsdb_model = (
 -- The stored counts pick the objects, so that only their pairs need be formed.
 SET VARIABLE rsdb_worst = (
     WITH counts AS (
-        SELECT *, list_position(getvariable('rsdb_model').codes, class) AS place
+        SELECT granule, class, sum(members) AS members, sum(neighbors) AS neighbors,
+            list_position(getvariable('rsdb_model').codes, class) AS class_index
         FROM query_table(getvariable('rsdb_model').counts) WHERE cone = 0 AND class > 0
+        GROUP BY granule, class
     ),
     conflicts AS (
         SELECT granule, own.class, sum(other.neighbors) AS conflicts
         FROM counts AS own JOIN counts AS other USING (granule)
         WHERE own.members > 0 AND other.neighbors > 0
-            AND if(getvariable('rsdb_model').is_ordered, other.place < own.place, other.place <> own.place)
+            AND if(getvariable('rsdb_model').is_ordered, other.class_index < own.class_index, other.class_index <> own.class_index)
         GROUP BY ALL
     )
     SELECT list(id) FROM (
@@ -46,18 +48,18 @@ SET VARIABLE rsdb_worst = (
 );
 
 WITH labelled AS (
-    SELECT id, list_position(getvariable('rsdb_model').codes, class) AS place
+    SELECT id, list_position(getvariable('rsdb_model').codes, class) AS class_index
     FROM query_table(getvariable('rsdb_model').objects) WHERE class > 0
 )
 SELECT
     pairs.id,
-    getvariable('rsdb_model').texts[own.place] AS class,
+    getvariable('rsdb_model').texts[own.class_index] AS class,
     count(*) AS conflicts,
     array_to_string(min(neighbor, 10), ', ') AS neighbors
 FROM query_table(getvariable('rsdb_views') || 'neighbors"') AS pairs
 JOIN labelled AS own ON own.id = pairs.id
 JOIN labelled AS other ON other.id = pairs.neighbor
 WHERE coalesce(list_contains(getvariable('rsdb_worst'), pairs.id), false)
-    AND if(getvariable('rsdb_model').is_ordered, other.place < own.place, other.place <> own.place)
-GROUP BY pairs.id, own.place
+    AND if(getvariable('rsdb_model').is_ordered, other.class_index < own.class_index, other.class_index <> own.class_index)
+GROUP BY pairs.id, own.class_index
 ORDER BY conflicts DESC, pairs.id ASC;

@@ -86,7 +86,7 @@ def test_refresh_rebuild_migrate_and_drop():
 
 
 def test_verify_exits_with_3_on_a_difference():
-    write_outside("UPDATE _rsdb.m1_counts SET support = support + 1")
+    write_outside("UPDATE _rsdb.m1_counts SET neighbors = neighbors + 1")
     assert "differs" in run("verify db", status=3).err
     run("rebuild db loans")
     run("verify db")

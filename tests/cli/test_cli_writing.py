@@ -23,6 +23,11 @@ def test_insert_upsert_and_move():
     run("verify db")
 
 
+def test_update_ignores_unknown_keys():
+    assert "1 row updated" in run("update db loans -", "id,amount\n7,5\n901,5\n").err
+    assert table("sql db 'SELECT id FROM loans WHERE amount = 5'") == [(7,)]
+
+
 def test_a_table_in_a_schema_named_like_the_file():
     run("sql db 'CREATE SCHEMA db; CREATE TABLE db.db.more AS FROM loans'")
     run("create db db.more --decision defaulted")

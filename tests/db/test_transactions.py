@@ -69,7 +69,7 @@ def test_input_that_is_refused_before_any_write_leaves_the_transaction_usable(jo
     "failing",
     [
         lambda db: db.model("t").insert([row(1)]),
-        lambda db: db.execute("UPDATE t SET x = 'inf'"),
+        lambda db: db.execute("UPDATE t SET x = 'inf'; FROM t_summary"),
         lambda db: db.execute("SELECT nothing"),
         lambda db: db.sql("SELECT class::INTEGER FROM t").fetchall(),
         lambda db: db._session.connection.execute("SELECT nothing"),

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pytest
+from reduct_reference import Reducts
 from reference import Reference
 from reference_decisions import decide
-from worlds import as_dict
+from worlds import World, as_dict
 
 import rsdb
 from rsdb import Dominance, Equivalence, Neighborhood, Thresholds, Tolerance
@@ -63,6 +64,17 @@ def test_classes_that_arrive_later_get_the_mirrored_thresholds(db):
         model.insert(rows[start:end])
         assert as_dict(model.regions()) == reference.regions(rows[:end])
     assert '"0.0", "2.0" all get the thresholds of its opposite' in str(model.status())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reducts_use_the_mirrored_thresholds(seed):
+    """Alpha is 1, but the class `false` is accepted at 0.6, so one conflict does not make its members uncertain."""
+    world = World("tolerance", seed=seed, size=40, boolean=True)
+    world.reference.thresholds = Thresholds(1, 0.4)
+    world.model.configure(thresholds=world.reference.thresholds)
+    expected = Reducts(world.reference, list(world.rows.values()), world.model.attributes)
+    assert world.model.all_reducts() == expected.every()
+    world.db.close()
 
 
 def test_lopsided_costs_need_a_positive_class(db):

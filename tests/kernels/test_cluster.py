@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from jobs import state_of
 from worlds import World
 
 import rsdb
@@ -65,7 +66,7 @@ def test_builds_and_batches_equal_brute_force(workers, tasks, relation):
     for write in (lambda: world.insert(world.new_rows(40)), lambda: world.delete(list(range(50)))):
         sent = len(tasks)
         write()
-        assert len(tasks) > sent > 0 or world.model._stored().totals.stores_memberships
+        assert len(tasks) > sent > 0 or state_of(world.model).totals.stores_memberships
         world.check()
     world.db.close()
 

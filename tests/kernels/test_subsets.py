@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from jobs import state_of
 from worlds import World
 
 import rsdb
@@ -24,7 +25,7 @@ FAMILIES = [
 
 
 def problem_of(model, measure="dependency"):
-    state = model._fresh()
+    state = state_of(model)
     return Problem.read(state, Goal.of(state.definition, measure, 0))
 
 
@@ -104,7 +105,7 @@ def test_the_shortcuts_for_many_groups_change_no_loss(db):
     points = random.random((4, 6500))
     classes = (points[0] + points[1] > 1) ^ (random.random(6500) < 0.02)
     model = random_model(db, points, classes, relation=rsdb.Tolerance(0.1), thresholds=rsdb.Thresholds(0.8, 0))
-    state = model._fresh()
+    state = state_of(model)
     problem = Problem.read(state, Goal.of(state.definition, "dependency", 0.1))
     groups, measure, everything = problem.groups, problem.measure, range(4)
 

@@ -8,6 +8,7 @@ import duckdb
 import numpy as np
 import pytest
 from commands import ENVIRONMENT, run, table
+from jobs import state_of
 from worlds import World
 
 import rsdb
@@ -142,8 +143,8 @@ def test_the_view_is_guarded_and_read_only_connections_read(tmp_path):
     [
         ("DELETE FROM _rsdb.m1_reduct WHERE rank = 2", "lists other attributes"),
         ("DELETE FROM _rsdb.m1_reduct_counts WHERE granule = 1", "counts behind"),
-        ("""UPDATE _rsdb.models SET totals = replace(totals, '"held": 4', '"held": 5')""", "counts behind"),
-        ("""UPDATE _rsdb.models SET totals = replace(totals, '["a", "b"]', '["a", "b", "constant"]')""", "no reduct"),
+        ("""UPDATE _rsdb.models SET totals = replace(totals, '"held":4', '"held":5')""", "counts behind"),
+        ("""UPDATE _rsdb.models SET totals = replace(totals, '["a","b"]', '["a","b","constant"]')""", "no reduct"),
     ],
 )
 def test_verify_finds_damage_and_rebuild_mends_it(db, damage, message):
@@ -192,7 +193,7 @@ def test_all_reducts_never_truncates(db):
     assert len(model.all_reducts(limit=256)) == 256
     with pytest.raises(rsdb.Error, match="limit of 255"):
         model.all_reducts(limit=255)
-    state = model._fresh()
+    state = state_of(model)
     problem = Problem.read(state, Goal.of(state.definition, "dependency", 0))
     for limit, message in (("most_passes", "100 passes"), ("most_steps", "100 search steps")):
         with pytest.raises(rsdb.Error, match=message):

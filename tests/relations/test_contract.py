@@ -27,7 +27,7 @@ def test_every_step_equals_brute_force(relation, window, path, seed):
             rows = dict(world.rows)
             with suppress(Abandon), world.db.transaction():
                 world.random_write()
-                world.check()
+                world.check(in_transaction=True)
                 raise Abandon
             world.rows = rows
         else:
@@ -40,9 +40,7 @@ def test_every_step_equals_brute_force(relation, window, path, seed):
     assert world.model.verify()
 
 
-def test_a_batch_equals_its_rows_one_by_one(relation, window, seed, monkeypatch):
-    monkeypatch.setattr("rsdb.maintenance.stream._TURNS_COMPARED_DIRECTLY", 4)
-    monkeypatch.setattr("rsdb.maintenance.windows._FEW_TO_SORT", 4)
+def test_a_batch_equals_its_rows_one_by_one(relation, window, seed):
     world = World(relation, window, seed, boolean=seed % 5 == 0)
     batch, expected = world.new_rows(25), {}
     if seed % 2:  # In order, and starting just before the latest row or just after it.
@@ -54,6 +52,19 @@ def test_a_batch_equals_its_rows_one_by_one(relation, window, seed, monkeypatch)
             expected |= world.reference.regions(rows, of=[row])
     assert as_dict(world.model.stream(batch)) == expected
     world.check()
+
+
+def test_a_long_batch_equals_short_ones(relation, window, seed):
+    """A long batch is halved, and is not sorted if it is in order. The test above checks short ones."""
+    whole, parts = (World(relation, window, seed) for _ in range(2))
+    batch = whole.new_rows(2_100 if window == "rows" else 600)
+    if seed % 2:
+        batch = [row | {"seen": row["id"] - 15 + seed % 4} for row in batch]
+    expected = {}
+    for start in range(0, len(batch), 250):
+        expected |= as_dict(parts.model.stream(batch[start : start + 250]))
+    assert as_dict(whole.model.stream(batch)) == expected
+    assert whole.model.verify()
 
 
 def test_undoing_restores_and_reopening_changes_nothing(relation, window, seed, tmp_path):

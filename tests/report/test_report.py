@@ -10,6 +10,7 @@ import subprocess
 import matplotlib
 import numpy as np
 import pytest
+from jobs import state_of
 from worlds import RELATIONS, World
 
 import rsdb
@@ -38,7 +39,7 @@ def no_charts(monkeypatch):
 
 def without_budget(model):
     """The page as it is for a model too large to search."""
-    return page.page(model._fresh(), findings=[], dependency=1, reduct=model.reduct, tune=model.tune, budget=0)
+    return page.page(state_of(model), findings=[], dependency=1, reduct=model.reduct, tune=model.tune, budget=0)
 
 
 def words(markup):
@@ -62,7 +63,7 @@ def test_the_figures_are_those_of_brute_force(relation, written, no_charts):
     world = World(relation, "rows" if len(relation) % 2 else "all", seed=len(relation), size=30)
     for _ in range(3):
         world.random_write()
-    rows, expected, state = list(world.rows.values()), world.expected(), world.model._fresh()
+    rows, expected, state = list(world.rows.values()), world.expected(), state_of(world.model)
     markup = written(world.model)
     for name, *counts, _ in world.reference.summary(rows):
         assert " ".join(map(str, [name, *counts])) in section(markup, "regions")
@@ -87,7 +88,7 @@ def test_a_map_puts_the_class_on_the_right_and_shows_a_rare_one(db):
         "CREATE TABLE t AS SELECT range AS id, hash(range) % 100 AS noise, range AS x, range < 30 AS class "
         "FROM range(30000)"
     )
-    state = db.create_model("t", decision="class", relation=Equivalence())._fresh()
+    state = state_of(db.create_model("t", decision="class", relation=Equivalence()))
     _, rare = facts.panels(state, facts.summaries(state))
     inside, across = rare.regions == 1, rare.positions[:, 0]
     assert inside.sum() == 30 and len(inside) <= facts.MAPPED + 2 * facts.MAPPED_OF_CLASS

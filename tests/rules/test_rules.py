@@ -6,6 +6,7 @@ import zlib
 
 import duckdb
 import pytest
+from jobs import state_of
 from reference import decimal, is_missing
 from worlds import ATTRIBUTES, RELATIONS, WINDOWS, World
 
@@ -62,7 +63,7 @@ def test_rules_obey_their_laws(relation, window, request):
     for _ in range(2):
         world.random_write()
     is_sampled = window == "all" and not world.reference.ordered
-    state, sample_size = world.model._fresh(), 5 if is_sampled else 256
+    state, sample_size = state_of(world.model), 5 if is_sampled else 256
     rules, regions = as_table(induce(state, sample_size=sample_size)).to_pylist(), world.expected()
     targets = world.reference.targets(world.reference.objects(list(world.rows.values())))
     truths = {(t[0], kind): Truth(world, regions, *t, kind) for t in targets for kind in ("certain", "possible")}

@@ -22,7 +22,7 @@ def is_untracked(schema, table):
 
 def everything(db):
     names = db.execute("SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL")
-    return {name: db.execute('FROM "{}"."{}"'.format(*name)) for name in names if not is_untracked(*name)}
+    return {name: db.execute('FROM "{}"."{}" ORDER BY ALL'.format(*name)) for name in names if not is_untracked(*name)}
 
 
 def refused(db, action, message):
@@ -41,7 +41,6 @@ def refused(db, action, message):
         ({"decision": "id"}, "cannot be the key"),
         ({"attributes": []}, "no column left"),
         ({"name": "taken"}, '"taken_summary" for a view'),
-        ({"radius": 0.1}, 'no option "radius"'),
         ({"scale": "log"}, "'minmax', 'none'"),
         ({"relation": "neighborhood"}, r"Give rsdb\.Neighborhood"),
         ({"ranges": {"x": (2, 1)}}, "low end first"),

@@ -1,5 +1,8 @@
 """SQLAlchemy engines: Core, the ORM and pandas fire the triggers in their own transactions."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pandas as pd
 import pytest
 import sqlalchemy as sa
@@ -144,3 +147,47 @@ def test_an_engine_in_memory():
     assert len(pd.read_sql("FROM t_regions", engine)) == 20
     with pytest.raises(rsdb.Error, match="DuckDB"):
         rsdb.connect(sa.create_engine("sqlite://"))
+
+
+def test_a_later_listener_can_veto_the_commit(engine, db):
+    changes = []
+    db.model("t").on_change(changes.append)
+
+    def veto(_):
+        raise KeyError
+
+    sa.event.listen(engine, "commit", veto)
+    with pytest.raises(KeyError), engine.begin() as connection:
+        connection.execute(INSERT, row(20))
+    assert (keys(other_client(db)), changes) == (FIRST, [])
+    check(other_client(db))
+
+
+def test_a_conflict_at_the_commit_keeps_its_sqlalchemy_type(engine, db):
+    db.execute("CREATE TABLE notes (id INTEGER PRIMARY KEY)")
+    with pytest.raises(sa.exc.DBAPIError), engine.begin() as connection:
+        connection.exec_driver_sql("INSERT INTO notes VALUES (1)")
+        other_client(db).execute("INSERT INTO notes VALUES (1)")
+    with engine.begin() as connection:
+        connection.execute(INSERT, row(20))
+    check(other_client(db))
+
+
+def test_connecting_and_closing_disturb_no_thread_that_uses_the_engine(file):
+    engine, done = sa.create_engine(f"duckdb:///{file}"), threading.Event()
+
+    def write():
+        for key in range(20, 60):
+            with engine.begin() as connection:
+                connection.execute(INSERT, row(key))
+        done.set()
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        while not writing.done():
+            with rsdb.connect(engine):
+                done.wait(0.005)
+        writing.result()
+    with rsdb.connect(engine) as db:
+        assert (db.model("t").verify(), keys(other_client(db))) == (True, [*FIRST, *range(20, 60)])
+    engine.dispose()

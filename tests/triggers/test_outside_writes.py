@@ -8,7 +8,7 @@ from jobs import VIEWS, check, check_refuses, fill, keys, other_client, row, wat
 
 import rsdb
 from rsdb.errors import ReadOnlyError
-from rsdb.maintenance import building, row_images
+from rsdb.maintenance import building
 
 SHAPES = [
     "FROM {}",
@@ -58,15 +58,18 @@ def test_rsdb_notices(job, notice, monkeypatch):
     check(client)
 
 
-def test_only_the_changed_rows_are_applied(job, monkeypatch):
-    monkeypatch.setattr(row_images, "_FEWEST_ROWS_FOR_BUCKETS", 0)
-    other_client(job).execute(
+@pytest.mark.parametrize("size", [9, 60_000])
+def test_only_the_changed_rows_are_applied(db, size):
+    """A large table is first compared by buckets of keys."""
+    db.execute(f"CREATE TABLE t AS SELECT range AS id, id % 7 AS x, id % 2 AS class FROM range({size})")
+    model = db.create_model("t", "class")
+    other_client(db).execute(
         "DELETE FROM t WHERE id < 2; UPDATE t SET x = x; UPDATE t SET x = 0 WHERE id = 5;"
-        "INSERT INTO t VALUES (9, 1, 'a')"
+        "INSERT INTO t VALUES (-1, 1, 1), (-2, 1, 1), (-3, 1, 1)"
     )
-    (change,) = job.refresh()
-    assert (change.inserted, change.updated, change.deleted) == (1, 1, 2)
-    check(other_client(job))
+    (change,) = db.refresh()
+    assert (change.inserted, change.updated, change.deleted) == (3, 1, 2)
+    assert model.verify()
 
 
 def test_a_read_only_connection_refuses_and_the_first_write_catches_up(file):

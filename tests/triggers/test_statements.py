@@ -1,7 +1,5 @@
 """Every kind of SQL through `execute` and `sql`."""
 
-import logging
-
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -90,6 +88,20 @@ def test_an_upsert_keeps_what_each_dict_omits(job):
     check(other_client(job))
 
 
+def test_a_late_label_for_a_purged_row_adds_no_empty_row(job):
+    model, labels = job.model("t"), [{"id": 1, "class": "b"}, {"id": 7, "class": "b"}]
+    model.delete(7)
+    with pytest.raises(rsdb.Error, match=r'no row with id "7".*lack "x".\n.*use update'):
+        model.upsert(labels)
+    assert job.execute("SELECT class FROM t WHERE id IN (1, 7)") == [("a",)]
+    change = model.update(labels)
+    assert (change.inserted, change.updated) == (0, 1)
+    assert job.execute("FROM t WHERE id IN (1, 7)") == [(1, 0.125, "b")]
+    assert model.update([]).updated == 0
+    assert model.upsert([{"id": 7, "x": None, "class": "b"}]).inserted == 1  # To give NULL is not to omit.
+    check(other_client(job))
+
+
 def test_a_query_that_only_mentions_a_write_is_a_read(file):
     query = """SELECT 'é (update' AS "delete", count(*) AS update FROM t_regions /* (insert */"""
     with rsdb.connect(file, read_only=True) as db:
@@ -99,13 +111,41 @@ def test_a_query_that_only_mentions_a_write_is_a_read(file):
                 write()
 
 
-def test_a_table_is_scanned_once_for_a_statement(job, caplog):
-    job.execute("SELECT 1")
-    caplog.set_level(logging.DEBUG, "rsdb.sql")
-    for sql, scans in [("FROM t_summary", 0), ("SELECT 1", 1), ("INSERT INTO t VALUES (20, 0.5, 'a')", 1)]:
-        caplog.clear()
-        job.execute(sql)
-        assert sum(record.args[0] == "detection/checksum" for record in caplog.records) == scans
+@pytest.mark.parametrize("key", ["id", "ID", '"id"'])
+def test_a_statement_that_changes_keys_is_followed(job, key):
+    job.execute('ALTER TABLE t ADD "where" INTEGER')
+    for others in ("", '"where" = 1, ', "x = (SELECT 0.5 WHERE true), ", 'x = coalesce("where", 1), '):
+        job.execute(f"UPDATE t SET {others}{key} = id + 10 WHERE id % 10 = 3; -- A comment")
+        check(other_client(job))
+
+
+@pytest.mark.parametrize("name", ["T", '"t"', "main.t", "job.t", "job.main.T", "/* a */ t"])
+def test_every_spelling_of_a_table_is_followed(job, name):
+    assert job.execute(f"INSERT INTO {name} VALUES (20, 0.5, 'a');;") == [(1,)]
+    assert job.execute(f"DELETE FROM {name} WHERE id < 2") == [(2,)]
+    check(other_client(job))
+
+
+def test_a_write_that_a_duckdb_trigger_makes_is_followed(job):
+    job.execute("CREATE TABLE inbox (id INTEGER)")
+    job.execute("CREATE TRIGGER forward AFTER INSERT ON inbox FOR EACH STATEMENT INSERT INTO t VALUES (20, 0.5, 'a')")
+    job.execute("INSERT INTO inbox VALUES (1)")
+    assert job.model("t").version == 2
+    check(other_client(job))
+
+
+def test_writes_in_a_transaction_are_applied_together_before_the_next_read(job):
+    changes = []
+    job.model("t").on_change(changes.append)
+    job.execute("CREATE VIEW dashboard AS FROM t_regions; CREATE TABLE seen (id INTEGER)")
+    with job.transaction():
+        job.execute("INSERT INTO t VALUES (20, 0.5, 'a'), (21, 0.5, 'a'); UPDATE t SET x = 0 WHERE id IN (8, 20)")
+        job.execute("DELETE FROM t WHERE id = 21")
+        job.execute("INSERT INTO seen SELECT max(id) FROM dashboard")
+        job.execute("DELETE FROM t WHERE id = 1")
+    assert job.execute("FROM seen") == [(20,)]
+    assert [(change.inserted, change.updated, change.deleted) for change in changes] == [(1, 1, 0), (0, 0, 1)]
+    check(other_client(job))
 
 
 @pytest.mark.parametrize("variable", ["sql", "parameters", "statement", "session", "self", "catalog"])
@@ -132,8 +172,9 @@ def test_a_temporary_table_of_the_same_name_misleads_no_model(job):
     model = job.model("t")
     model.insert([row(20)])
     assert len(model.regions().fetchall()) == 20
+    assert len(job.execute("FROM t_regions")) == 20
     with pytest.raises(rsdb.Error, match="temporary table"):
-        job.execute("FROM t_regions")
+        job.sql("FROM t_regions")
     check(other_client(job))
 
 

@@ -2,6 +2,7 @@
 WITH sizes AS (
     SELECT size, sum(objects) AS objects
     FROM (SELECT sum(neighbors) AS size, sum(members) AS objects FROM $counts WHERE cone = 0 GROUP BY granule)
+    WHERE objects > 0
     GROUP BY size
 )
 SELECT coalesce(sum(objects) FILTER (size = 1), 0)::DOUBLE / sum(objects), min(size) FILTER (2 * up_to >= total)

@@ -1,0 +1,148 @@
+"""The table `counts`: each granule's members, neighbours and region, by class and cone.
+
+An update only appends signed differences, so a cell's value is the sum of its rows. That holds for
+the region's code too. Once the table has doubled, it is rewritten with one row for each cell.
+"""
+
+from string.templatelib import Template
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from rsdb.db import arrow
+from rsdb.db.batch import Batch
+from rsdb.db.sql_text import Sql, render
+from rsdb.kernels.tally import EMPTY, Tally
+from rsdb.state.classes import Classes
+from rsdb.state.granules import MOST_LISTED, Granules, among
+from rsdb.state.labels import Labels
+from rsdb.state.model_state import ModelState
+from rsdb.state.regions import Regions
+
+_GRANULES_PER_JOIN = 20_000  # Planning a join costs as much as reading the counts of this many granules.
+_WORTH_A_JOIN = 3  # To read a third of a range of granules, it is as quick to read them all.
+_SLACK = 50_000  # Rows. A table this small is not worth compacting.
+
+
+class Counts(NamedTuple):
+    """The members of some granules, and their neighbours in each cone. All are by row and class index."""
+
+    members: Tally
+    cones: tuple[Tally, ...]
+
+    def take(self, rows: np.ndarray) -> Counts:
+        return Counts(self.members.take(rows), tuple(cone.take(rows) for cone in self.cones))
+
+    def pairs(self, height: int) -> int:
+        """Return the number of related pairs of objects that start in these granules."""
+        return int(self.members.totals(height) @ self.cones[0].totals(height))
+
+
+def read(state: ModelState, granules: Granules, classes: Classes) -> Counts:
+    return _summed(state, *_read_cells(state, granules, classes, Sql("members, neighbors")))
+
+
+def read_labelled(state: ModelState, granules: Granules, classes: Classes, height: int = 0) -> tuple[Counts, Labels]:
+    """Return the granules' counts and their stored labels. With a `height`, empty rows follow theirs."""
+    *cells, codes = _read_cells(state, granules, classes, Sql("members, neighbors, region"))
+    counts, (rows, indexes, cone, *_) = _summed(state, *cells), cells
+    regions = Regions(state.definition, classes.present, counts.cones, height or len(granules))
+    # A target that is gone can have left rows behind, which sum to nothing.
+    targets = regions.target_numbers[cone, indexes]
+    stored = np.flatnonzero((codes != 0) & (targets >= 0))
+    return counts, Labels.stored(regions, Tally.of(rows[stored], targets[stored], codes[stored]))
+
+
+def read_members(state: ModelState, granules: Granules, classes: Classes) -> Tally:
+    rows, indexes, _, members = _read_cells(state, granules, classes, Sql("members"), Sql("members <> 0"))
+    return Tally.of(rows, indexes, members)
+
+
+def append(state: ModelState, batch: Batch, rows: pa.Table) -> None:
+    """Append rows that `as_rows` has made."""
+    totals = state.totals
+    if totals.count_rows == 0:
+        totals.compacted_count_rows = len(rows)
+    batch.append(state.table("counts"), rows)
+    totals.count_rows += len(rows)
+
+
+def as_rows(ids: np.ndarray, counts: Counts, regions: tuple[Tally, ...], classes: Classes) -> pa.Table:
+    """Return counts and region codes, or differences of them, as rows of the table. `regions` has a tally per cone."""
+    parts = []
+    for cone, (neighbors, codes) in enumerate(zip(counts.cones, regions, strict=True)):
+        members = counts.members if cone == 0 else EMPTY
+        rows, indexes, values = Tally.aligned([members, neighbors, codes])
+        parts.append(
+            arrow.table(
+                granule=ids[rows],
+                **{"class": classes.code_at[indexes]},
+                cone=np.full(len(rows), cone, np.int8),
+                members=values[0].astype(np.int32),
+                neighbors=values[1].astype(np.int32),
+                region=values[2].astype(np.int8),
+            )
+        )
+    return parts[0] if len(parts) == 1 else pa.concat_tables(parts)
+
+
+def summed_sql(state: ModelState) -> Sql:
+    """Return a subquery with one row for each cell."""
+    return Sql(f"({render('state/summed_counts', counts=state.table('counts'))})")
+
+
+def needs_compacting(state: ModelState) -> bool:
+    return state.totals.count_rows > 2 * state.totals.compacted_count_rows + _SLACK
+
+
+def compact(state: ModelState) -> None:
+    """Rewrite the table in the order of the granules, which DuckDB's min-max index then follows again."""
+    table, totals = state.table("counts"), state.totals
+    ((rows,),) = state.session.rows(t"CREATE OR REPLACE TABLE {table} AS FROM {summed_sql(state)} ORDER BY granule ASC")
+    totals.count_rows = totals.compacted_count_rows = rows
+
+
+def _summed(
+    state: ModelState,
+    rows: np.ndarray,
+    indexes: np.ndarray,
+    cone: np.ndarray,
+    members: np.ndarray,
+    neighbors: np.ndarray,
+) -> Counts:
+    cones = range(state.definition.relation.targets.cones)
+    by_cone = [np.flatnonzero(cone == number) for number in cones] if len(cones) > 1 else [slice(None)]
+    held = np.flatnonzero(members)
+    return Counts(
+        Tally.of(rows[held], indexes[held], members[held]),
+        tuple(Tally.of(rows[some], indexes[some], neighbors[some]) for some in by_cone),
+    )
+
+
+def _read_cells(
+    state: ModelState, granules: Granules, classes: Classes, values: Sql, condition: Sql | None = None
+) -> list[np.ndarray]:
+    """Return the stored rows of some granules: the row among those, the class index, the cone and the `values`."""
+    if len(granules) == 0:
+        return [np.empty(0, np.int64)] * (4 + values.count(","))
+    where = t"{_covering(state, granules.ids)} AND {condition}" if condition else _covering(state, granules.ids)
+    ids, codes, *rest = state.session.arrays(
+        t"SELECT granule, class, cone, {values} FROM {state.table('counts')} WHERE {where}"
+    )
+    # The rows of a class that is gone sum to nothing, so they can count for the unlabelled.
+    columns = [granules.rows_of(ids), np.append(classes.index_of_code, 0).take(codes, mode="clip"), *rest]
+    if columns[0].min(initial=0) >= 0:
+        return columns
+    kept = np.flatnonzero(columns[0] >= 0)
+    return [column.take(kept) for column in columns]
+
+
+def _covering(state: ModelState, ids: np.ndarray) -> Template:
+    """Return the cheapest condition that holds at least for those granules."""
+    if len(ids) >= state.totals.granules:
+        return t"true"
+    first, last = int(ids.min()), int(ids.max())
+    if len(ids) <= MOST_LISTED or last - first > _WORTH_A_JOIN * len(ids) + _GRANULES_PER_JOIN:
+        return among(Sql("granule"), ids)
+    return t"granule BETWEEN {first} AND {last}"

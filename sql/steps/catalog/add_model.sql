@@ -1,1 +1,0 @@
-INSERT INTO $schema.models VALUES ($id, $name, $definition, 0, 0, '{}')

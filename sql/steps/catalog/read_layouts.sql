@@ -1,1 +1,0 @@
-SELECT part, columns FROM $schema.layouts

@@ -1,1 +1,0 @@
-SELECT id, definition, version, checksum, totals FROM $schema.models

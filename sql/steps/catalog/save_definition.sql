@@ -1,1 +1,0 @@
-UPDATE $schema.models SET definition = $definition WHERE id = $id

@@ -1,1 +1,0 @@
-UPDATE $schema.models SET version = $version, checksum = $checksum, totals = $totals WHERE id = $id

@@ -1,1 +1,0 @@
-SELECT name, type, dflt_value, pk FROM pragma_table_info($table)

@@ -1,1 +1,0 @@
-SELECT coalesce(sum($row_hash), 0) FROM $source

@@ -1,1 +1,0 @@
-SELECT $values FROM $source WHERE $condition LIMIT 1

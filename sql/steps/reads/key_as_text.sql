@@ -1,1 +1,0 @@
-SELECT id::$key_type::VARCHAR FROM $keys

@@ -1,1 +1,0 @@
-DELETE FROM $objects WHERE id IN (SELECT id::$key_type FROM $keys)

@@ -1,1 +1,0 @@
-SELECT granule, class, cone, members, neighbors FROM $counts WHERE $where

@@ -1,1 +1,0 @@
-SELECT granule, digest, point FROM $granules WHERE $where

@@ -1,1 +1,0 @@
-SELECT $x, $y FROM $table WHERE $where

@@ -1,1 +1,0 @@
-CREATE OR REPLACE TABLE $table AS SELECT * REPLACE (TRY_CAST(id AS $key_type) AS id) FROM $table

@@ -1,1 +1,0 @@
-SELECT statement FROM duckdb_prepared_statements() WHERE lower(name) = $name

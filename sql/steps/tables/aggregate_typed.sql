@@ -1,1 +1,0 @@
-SELECT $aggregates FROM (SELECT $typed FROM $table)

@@ -1,1 +1,0 @@
-SELECT error('A write through rsdb failed half-way.')

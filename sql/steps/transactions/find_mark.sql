@@ -1,1 +1,0 @@
-SELECT 1 FROM duckdb_views() WHERE temporary AND view_name = '_rsdb_committed_$id'

@@ -1,1 +1,0 @@
-DROP VIEW IF EXISTS temp.main._rsdb_committed_$id

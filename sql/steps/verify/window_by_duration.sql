@@ -1,1 +1,0 @@
-SELECT ordinal FROM $rows QUALIFY position::$position_type > max(position::$position_type) OVER () - $duration

@@ -1,1 +1,0 @@
-SELECT x.id, y.id AS neighbor FROM $objects AS x JOIN $objects AS y USING (granule)

@@ -1,1 +1,0 @@
-SELECT attribute, rank FROM $reduct ORDER BY rank ASC

@@ -1,1 +1,0 @@
-SELECT id::$key_type::$travel_type AS id FROM $add UNION SELECT id::$key_type::$travel_type FROM $remove
