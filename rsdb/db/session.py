@@ -58,6 +58,8 @@ class Session:
         self.connections, self._locks = Connections(connection, is_lent), Locks(timeout)
         self.detector = WriteDetector(self.connections, self.catalog, self.path)
         self.transactions = Transactions(self.connections, self._locks, self.detector)
+        self.caches: dict[int, Any] = {}
+        """What is kept in memory about each model, by its id."""
         self._process = os.getpid()
 
     @property
@@ -113,6 +115,7 @@ class Session:
                 if transaction and transaction.is_ended_by_rsdb:
                     self.transactions.rollback(transaction)
                 self.is_closed = True
+                self.caches.clear()
 
     def require_writable(self) -> None:
         if self.read_only:

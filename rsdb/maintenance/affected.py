@@ -11,6 +11,8 @@ from rsdb.state import granules, memberships, neighbors
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 
+_GRANULES_PER_POINT = 50  # A delta with more points than this allows affects most granules, so all are read.
+
 
 class Affected(NamedTuple):
     granules: Granules
@@ -27,20 +29,22 @@ def find(state: ModelState, delta: Delta, left_ids: np.ndarray, arriving: Granul
     relation, totals = state.definition.relation, state.totals
     # A union that comes or goes changes every object's regions.
     is_everywhere = relation.targets.is_ordered and delta.classes_before.present != delta.classes_after.present
-    knows_pairs = relation.partitions or totals.stores_memberships
-    if totals.granules == 0 or len(left_ids) + len(arriving) == 0:
+    moved = len(left_ids) + len(arriving)
+    if totals.granules == 0 or moved == 0:
         return _with_arriving(granules.none(state), arriving)
+    is_few = moved < FEWEST_FOR_KERNEL or moved * _GRANULES_PER_POINT < totals.granules
+    is_indexed = is_few and neighbors.index_of(state, moved) is not None
+    knows_pairs = relation.partitions or (totals.stores_memberships and not is_indexed)
     if knows_pairs and len(arriving) == 0:
         return _by_stored_pairs(state, left_ids, left_ids[:0], is_everywhere)
-    left = granules.read_by_id(state, left_ids)
+    left = neighbors.by_id(state, left_ids)
     if knows_pairs and ((homes := left.find(arriving)) >= 0).all():
         return _by_stored_pairs(state, left_ids, left.ids[homes], is_everywhere)
     if is_everywhere:
-        return _with_arriving(granules.read_all(state), arriving)
-    moving = left + arriving
-    if len(moving) < FEWEST_FOR_KERNEL and not relation.partitions:
-        return _with_arriving(neighbors.related(state, moving, range(relation.targets.cones)), arriving)
-    return _with_arriving(granules.read_near(state, moving), arriving)
+        return _with_arriving(neighbors.everything(state), arriving)
+    if is_indexed or (moved < FEWEST_FOR_KERNEL and not relation.partitions):
+        return _with_arriving(neighbors.related(state, left + arriving, range(relation.targets.cones)), arriving)
+    return _with_arriving(granules.read_near(state, left + arriving), arriving)
 
 
 def _with_arriving(known: Granules, arriving: Granules) -> Affected:

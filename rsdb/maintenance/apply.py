@@ -13,7 +13,7 @@ from rsdb.maintenance import change_log, counting, memberships
 from rsdb.maintenance.delta import ABSENT, Delta
 from rsdb.maintenance.row_images import exact_sum
 from rsdb.maintenance.step import Step
-from rsdb.state import changes, counts, granules, labels, objects, targets
+from rsdb.state import changes, counts, granules, labels, neighbors, objects, targets
 from rsdb.state.counts import Counts
 from rsdb.state.labels import Labels
 from rsdb.state.model_state import ModelState
@@ -63,11 +63,14 @@ def advance(
         state.version += 1
         changes.prune(state)
 
+    new, vanished = step.granules.take(slice(step.stored, None)), step.granules.ids[step.vanished]
+    state.renew_token()
+    neighbors.follow(state, new, vanished)
     objects.delete(state, batch, arrow.take(delta.keys, np.flatnonzero(delta.old_hashes != ABSENT)))
     objects.evict(state, batch, delta.evicted_keys)
-    granules.delete(state, batch, step.granules.ids[step.vanished])
+    granules.delete(state, batch, vanished)
     change_log.record(state, batch, delta, step, after, rows, former)
-    granules.append(state, batch, step.granules.take(slice(step.stored, None)))
+    granules.append(state, batch, new)
     _append_objects(state, batch, delta, granule_ids)
     _append_counts(state, batch, delta, step, after)
     if is_redefined or step.labels.regions.names != after.regions.names:
@@ -100,9 +103,9 @@ def _append_objects(state: ModelState, batch: Batch, delta: Delta, granule_ids: 
 
 
 def _append_counts(state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels) -> None:
-    neighbors = tuple(new - old for new, old in zip(step.after.cones, step.before.cones, strict=True))
+    cones = tuple(new - old for new, old in zip(step.after.cones, step.before.cones, strict=True))
     regions = tuple(new - old for new, old in zip(after.by_cone(), step.labels.by_cone(), strict=True))
-    rows = counts.as_rows(step.granules.ids, Counts(step.delta, neighbors), regions, delta.classes_after)
+    rows = counts.as_rows(step.granules.ids, Counts(step.delta, cones), regions, delta.classes_after)
     counts.append(state, batch, rows)
 
 

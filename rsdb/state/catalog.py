@@ -62,6 +62,7 @@ def create_tables(state: ModelState, keep: Collection[str] = ()) -> None:
 
 def remove(state: ModelState) -> None:
     session = state.session
+    session.caches.pop(state.id, None)
     views.drop(state)
     for part in layouts(session):
         session.run(t"DROP TABLE IF EXISTS {state.table(part)}")

@@ -8,6 +8,7 @@ from rsdb.db.batch import Batch
 from rsdb.db.session import Session
 from rsdb.db.sql_text import Sql, name
 from rsdb.settings.definition import Definition
+from rsdb.state.cache import Cache, new_token
 
 
 class Class(NamedTuple):
@@ -43,6 +44,8 @@ class Totals:
     """The indexed coordinates that have ever been missing."""
     reduct: dict[str, Any] | None = None
     """The tracked reduct, if there is one: its goal, and what it loses."""
+    token: str = field(default_factory=new_token)
+    """It changes with every update, and tells whether a cache is current."""
     is_migrated: bool = False
     """Whether a migration has left the region totals and the views for the next refresh to make."""
 
@@ -73,6 +76,19 @@ class ModelState:
     def source(self) -> Sql:
         """The user's table."""
         return name(self.session.catalog, self.definition.schema, self.definition.table)
+
+    @property
+    def cache(self) -> Cache:
+        """What this session keeps in memory about the model. It is emptied first if it is not current."""
+        caches = self.session.caches
+        if self.id not in caches or caches[self.id].token != self.totals.token:
+            caches[self.id] = Cache(self.totals.token)
+        return caches[self.id]
+
+    def renew_token(self) -> None:
+        """Call this before changing the cache. Unless the transaction commits, the cache is then no longer current."""
+        cache = self.cache
+        cache.token = self.totals.token = new_token()
 
     def table(self, part: str) -> Sql:
         return name(self.session.catalog, "_rsdb", f"m{self.id}_{part}")

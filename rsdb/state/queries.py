@@ -70,7 +70,8 @@ def find_object(state: ModelState, table: Table, key: Any) -> tuple[int, bool]:
 def neighbor_keys(state: ModelState, table: Table, key: Any) -> list[Any]:
     ids = np.array([find_object(state, table, key)[0]])
     if not state.definition.relation.partitions:
-        ids = neighbors.related(state, granules.read_by_id(state, ids), cones=[0]).ids
+        neighbors.index_of(state)
+        ids = neighbors.related(state, neighbors.by_id(state, ids), cones=[0]).ids
     among = granules.among(Sql("granule"), ids)
     query = t"SELECT id::{_returned_type(state)} AS given FROM {state.table('objects')} WHERE {among} ORDER BY id ASC"
     return [key for (key,) in state.session.rows(query)]
