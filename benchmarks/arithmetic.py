@@ -13,7 +13,7 @@ from rsdb.kernels.radius import search
 from rsdb.kernels.rule import Rule, or_zero
 from rsdb.kernels.simd import STRIP_BYTES, bits, load_strip
 from rsdb.kernels.tally import Tally
-from rsdb.relations.neighborhood import squared
+from rsdb.relations.minkowski import squared
 
 POINTS, ATTRIBUTES, STEPS = 16_384, 64, 20_000_000
 

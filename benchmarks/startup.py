@@ -41,7 +41,7 @@ def main() -> None:
             for run in range(RUNS)
         ]
     imports, summary, insert = map(statistics.median, zip(*rounds[1:], strict=True))
-    harness.within("`rsdb summary`", summary, imports, 2)
+    harness.within("`rsdb summary`", summary, imports, 1.5)
     harness.within("`rsdb insert`, ten rows", insert, imports, 3)
 
 

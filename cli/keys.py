@@ -5,8 +5,8 @@ import io
 import re
 
 import rsdb
-from rsdb.io.files import File
 from rsdb.settings import types
+lazy from rsdb.io.files import File
 
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")  # What CSV output puts before text that a spreadsheet would run.
 

@@ -3,8 +3,8 @@
 from typing import Annotated, Any
 
 import duckdb
-import pyarrow as pa
 import typer
+lazy import pyarrow as pa
 
 import rsdb
 from rsdb.progress import progress

@@ -3,11 +3,11 @@
 import io
 import shutil
 import sys
-import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from string.templatelib import Template
 from typing import Annotated, Any, Literal
+lazy import tempfile
 
 import duckdb
 import typer
@@ -107,9 +107,9 @@ class Output:
         """Return a writer. Make it before changing the database, so that a bad destination is refused first."""
         return TableWriter(self.format, self.output, self._databases)
 
-    def write(self, table: duckdb.DuckDBPyRelation) -> None:
+    def write(self, table: duckdb.DuckDBPyRelation, is_small: bool = False) -> None:
         with self.writer() as writer:
-            writer.write(table)
+            writer.write(table, is_small)
 
     def write_text(self, text: object) -> None:
         """Write lines that are not a table."""

@@ -33,13 +33,13 @@ def regions(
 
 
 @command("Read")
-@reads_model
-def summary(model: rsdb.Model) -> DuckDBPyRelation:
+def summary(location: ModelLocation, output: Output) -> None:
     """Show the size of each class's three regions.
 
     Example: rsdb summary loans.duckdb loans
     """
-    return model.summary()
+    with location.open_model() as model:
+        output.write(model.summary(), is_small=True)
 
 
 @command("Read")
@@ -126,7 +126,7 @@ def models(database: Location, output: Output) -> None:
         thresholds=[str(each.thresholds) for each in found],
         window=[each.window and str(each.window) for each in found],
     )
-    output.write(table)
+    output.write(table, is_small=True)
 
 
 @command("Read")

@@ -1,9 +1,9 @@
 """The Start section: the commands that make tables and models."""
 
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
+lazy import tempfile
 
 import typer
 

@@ -12,7 +12,7 @@ import typer
 import rsdb
 from rsdb.db.sql_text import render
 from rsdb.db.tables import Column, Table
-from rsdb.io import ReadOptions, batches
+lazy from rsdb.io import ReadOptions, batches
 
 from . import interrupts
 from .base import EXPECTED_FAILURES, counted, explained, tell

@@ -8,7 +8,7 @@ import typer
 import rsdb
 from rsdb.db.sql_text import name
 from rsdb.progress import progress
-from rsdb.triggers.statement_analysis import only_reads as is_read
+lazy from rsdb.triggers.statement_analysis import only_reads as is_read
 
 from .base import command, tell_change
 from .keys import read_keys, standard_input

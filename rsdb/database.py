@@ -7,22 +7,21 @@ from typing import Any, Self, Unpack
 
 import duckdb
 
-from rsdb import io
 from rsdb.change import Change
 from rsdb.db import opening
 from rsdb.db.forks import refuse_inherited
 from rsdb.db.session import TIMEOUT, Session, public
 from rsdb.errors import Error, ReadOnlyError, UnfitError
-from rsdb.kernels.cluster import connected
 from rsdb.model import Model
 from rsdb.relations import Relation
-from rsdb.settings import create
 from rsdb.settings.thresholds import Thresholds
 from rsdb.settings.window import Window
 from rsdb.state import migrate
-from rsdb.triggers import model_changes, raw_sql
 from rsdb.triggers.maintainer import Maintainer, every_model, no_model, one_model
-lazy from rsdb.triggers import sqlalchemy_events
+lazy from rsdb import io
+lazy from rsdb.kernels.cluster import connected
+lazy from rsdb.settings import create
+lazy from rsdb.triggers import model_changes, raw_sql, sqlalchemy_events
 
 
 def connect(

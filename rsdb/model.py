@@ -11,25 +11,25 @@ from rsdb.arguments import Number, choice, whole
 from rsdb.change import Change
 from rsdb.db.session import public
 from rsdb.errors import Error, warn
-from rsdb.io import ReadingOptions, ReadOptions
 from rsdb.relations import Relation
 from rsdb.settings.definition import Definition
-from rsdb.settings.policy import Policy
 from rsdb.settings.thresholds import Thresholds
 from rsdb.settings.window import Window
-from rsdb.state import changes, naming, queries
+from rsdb.state import naming, queries
 from rsdb.state.model_state import ModelState
-from rsdb.triggers import model_changes
-from rsdb.triggers.api_writes import Writer, write
 from rsdb.triggers.maintainer import Maintainer, one_model
 lazy from rsdb.decisions import answers, evaluation, explanation, picking, tuning
-lazy from rsdb.io import destination
+lazy from rsdb.io import ReadingOptions, ReadOptions, destination
 lazy from rsdb.maintenance import candidates, verify
 lazy from rsdb.reducts import tracking
 lazy from rsdb.reducts.query import ReductQuery
 lazy from rsdb.report import measuring, page
 lazy from rsdb.report.status import Status
 lazy from rsdb.rules import as_case, as_table, as_text, induce
+lazy from rsdb.settings.policy import Policy
+lazy from rsdb.state import changes
+lazy from rsdb.triggers import model_changes
+lazy from rsdb.triggers.api_writes import Writer, write
 
 type Names = Iterable[str] | None
 

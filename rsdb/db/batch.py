@@ -2,7 +2,7 @@
 
 from string.templatelib import Template
 
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.db.session import Session
 from rsdb.db.sql_text import Sql, cells_of, joined, name

@@ -14,6 +14,7 @@ lazy import asyncio
 import duckdb
 
 type Callback = Callable[[], object]
+type Task = asyncio.Task[Any]  # A dataclass would import a lazy module that a field names directly.
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Owner:
     """Who began a transaction: an asyncio task, or else a whole thread with any tasks that it runs meanwhile."""
 
     thread: threading.Thread
-    task: asyncio.Task[Any] | None
+    task: Task | None
 
     @classmethod
     def current(cls) -> Owner:
@@ -137,7 +138,7 @@ class Connections:
         return getattr(self._local, role)
 
 
-def _current_task() -> asyncio.Task[Any] | None:
+def _current_task() -> Task | None:
     if "asyncio" not in sys.modules:  # Then no task runs, and a small command is spared the import.
         return None
     try:

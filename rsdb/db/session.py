@@ -11,10 +11,9 @@ from functools import wraps
 from typing import Any, NamedTuple, cast
 
 import duckdb
-import numpy as np
-import pyarrow as pa
+lazy import numpy as np
+lazy import pyarrow as pa
 
-from rsdb.db import arrow
 from rsdb.db.connections import Connections, Transaction
 from rsdb.db.failures import translated
 from rsdb.db.forks import fork_error
@@ -25,6 +24,7 @@ from rsdb.db.transactions import Transactions
 from rsdb.db.write_detector import WriteDetector
 from rsdb.errors import ConflictError, Error, ReadOnlyError
 from rsdb.kernels import cluster
+lazy from rsdb.db import arrow
 
 log = logging.getLogger("rsdb.sql")
 
@@ -279,7 +279,7 @@ class Session:
         sources = []  # DuckDB can read an Arrow table for as long as its relation lives.
 
         def constant(value: object) -> str:
-            if not isinstance(value, pa.Table):
+            if not hasattr(value, "__arrow_c_stream__"):  # A test for `pa.Table` would import pyarrow.
                 return literal(value)
             if few := values_of(value):
                 return few

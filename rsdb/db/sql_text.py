@@ -13,10 +13,10 @@ import re
 import string
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from numbers import Integral
 from string.templatelib import Template
 
-import numpy as np
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.resources import ROOT
 
@@ -24,19 +24,6 @@ type Query = Template | str
 
 _MOST_CELLS_AS_TEXT = 160  # So few constants are quicker to plan than a scan of an Arrow table.
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_TYPE_NAMES = {
-    pa.null(): '"NULL"',
-    pa.bool_(): "BOOLEAN",
-    pa.int8(): "TINYINT",
-    pa.int16(): "SMALLINT",
-    pa.int32(): "INTEGER",
-    pa.int64(): "BIGINT",
-    pa.float32(): "FLOAT",
-    pa.float64(): "DOUBLE",
-    pa.string(): "VARCHAR",
-    pa.large_string(): "VARCHAR",
-    pa.large_binary(): "BLOB",
-}
 
 
 class Sql(str):
@@ -84,7 +71,7 @@ def literal(value: object) -> Sql:
         return Sql("NULL")
     if isinstance(value, str):
         return Sql("'" + value.replace("'", "''").replace("\0", "' || chr(0) || '") + "'")
-    if isinstance(value, bool | int | np.integer):
+    if isinstance(value, int | Integral):
         return Sql(str(value))
     if isinstance(value, float):
         return Sql(f"'{float(value)!r}'::DOUBLE")  # A bare 0.1 would be a DECIMAL.
@@ -100,7 +87,7 @@ def cells_of(table: pa.Table) -> list[list[str]] | None:
     """Spell a small table's values, row by row. Return None if it is empty or large, or has other types."""
     if not 0 < len(table) * table.num_columns <= _MOST_CELLS_AS_TEXT:
         return None
-    if not all(kind in _TYPE_NAMES for kind in table.schema.types):
+    if not all(kind in _type_names() for kind in table.schema.types):
         return None
     return [list(map(_cell, row)) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)]
 
@@ -109,7 +96,7 @@ def values_of(table: pa.Table) -> Sql | None:
     """Spell a small table as a subquery with the same names and types, if `cells_of` can."""
     if not (rows := cells_of(table)):
         return None
-    kinds, names = [_TYPE_NAMES[kind] for kind in table.schema.types], list(map(name, table.column_names))
+    kinds, names = [_type_names()[kind] for kind in table.schema.types], list(map(name, table.column_names))
     if len(rows) == 1:
         cells = zip(rows[0], kinds, strict=True)
         typed = (cell if kind == "DOUBLE" and cell != "NULL" else f"({cell})::{kind}" for cell, kind in cells)
@@ -118,6 +105,23 @@ def values_of(table: pa.Table) -> Sql | None:
         f"#{at + 1}::{kind} AS {column}" for at, (kind, column) in enumerate(zip(kinds, names, strict=True))
     )
     return Sql(f"(SELECT {columns} FROM (VALUES {joined(f'({joined(row)})' for row in rows)}))")
+
+
+@cache
+def _type_names() -> dict[pa.DataType, str]:
+    return {
+        pa.null(): '"NULL"',
+        pa.bool_(): "BOOLEAN",
+        pa.int8(): "TINYINT",
+        pa.int16(): "SMALLINT",
+        pa.int32(): "INTEGER",
+        pa.int64(): "BIGINT",
+        pa.float32(): "FLOAT",
+        pa.float64(): "DOUBLE",
+        pa.string(): "VARCHAR",
+        pa.large_string(): "VARCHAR",
+        pa.large_binary(): "BLOB",
+    }
 
 
 def _cell(value: object) -> str:

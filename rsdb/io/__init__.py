@@ -4,11 +4,11 @@
 and `fitting` brings each chunk to a table's names and types, exactly or not at all.
 """
 
-from rsdb.io.conforming import conform, conform_by_columns
-from rsdb.io.load import load, number_past_keys
-from rsdb.io.options import ReadingOptions, ReadOptions
-from rsdb.io.pipe import batches
-from rsdb.io.source import is_file
+lazy from rsdb.io.conforming import conform, conform_by_columns
+lazy from rsdb.io.loading import load, number_past_keys
+lazy from rsdb.io.options import ReadingOptions, ReadOptions
+lazy from rsdb.io.pipe import batches
+lazy from rsdb.io.source import is_file
 
 __all__ = [
     "ReadOptions",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import duckdb
-import pyarrow as pa
+lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from rsdb.db.sql_text import Sql, joined, literal, render
@@ -27,15 +27,18 @@ def _columns(relation: duckdb.DuckDBPyRelation) -> list[tuple[Sql, str]]:
     return [(render(t"#{number}"), str(kind)) for number, kind in enumerate(relation.types, 1)]
 
 
-def _reader(relation: duckdb.DuckDBPyRelation, expressions: list[Sql], size: int) -> pa.RecordBatchReader:
+def _projected(relation: duckdb.DuckDBPyRelation, expressions: list[Sql]) -> duckdb.DuckDBPyRelation:
     named = joined(t"{expression} AS c{number}" for number, expression in enumerate(expressions))
-    return relation.project(str(named)).to_arrow_reader(size)  # DuckDB takes a subclass of str for a column name.
+    return relation.project(str(named))  # DuckDB takes a subclass of str for a column name.
 
 
-def _batches(relation: duckdb.DuckDBPyRelation, expressions: list[Sql]) -> Iterator[list[list[Any]]]:
-    for batch in _reader(relation, expressions, _BATCH):
-        if len(batch):
-            yield [column.to_pylist() for column in batch.columns]
+def _batches(relation: duckdb.DuckDBPyRelation, is_small: bool) -> Iterator[list[list[Any]]]:
+    """Yield the rows as lists of columns. Arrow streams them, but importing it takes longer than a small command."""
+    if is_small:
+        yield from filter(None, [list(map(list, zip(*relation.fetchall(), strict=True)))])
+    else:
+        batches = filter(len, relation.to_arrow_reader(_BATCH))
+        yield from ([column.to_pylist() for column in batch.columns] for batch in batches)
 
 
 def _spelt_out(match: re.Match[str]) -> str:
@@ -54,9 +57,9 @@ class OutputFormat:
         self.destination = destination
         self.has_begun = False
 
-    def write(self, relation: duckdb.DuckDBPyRelation) -> None:
+    def write(self, relation: duckdb.DuckDBPyRelation, is_small: bool) -> None:
         # The first rows are fetched before anything is written, so a query that fails prints nothing.
-        for columns in _batches(relation, self.expressions(relation)):
+        for columns in _batches(_projected(relation, self.expressions(relation)), is_small):
             self.destination.write(self.text(relation, columns))
             self.has_begun = True
             if self.destination.closed:
@@ -112,9 +115,9 @@ def _width(text: str) -> int:
 class Csv(OutputFormat):
     header = ""
 
-    def write(self, relation: duckdb.DuckDBPyRelation) -> None:
+    def write(self, relation: duckdb.DuckDBPyRelation, is_small: bool) -> None:
         self.header = self.header or _csv_header(relation.columns)
-        super().write(relation)
+        super().write(relation, is_small)
 
     def expressions(self, relation: duckdb.DuckDBPyRelation) -> list[Sql]:
         cells = []
@@ -184,9 +187,9 @@ class Json(JsonLines):
 class Parquet(OutputFormat):
     writer: Any = None
 
-    def write(self, relation: duckdb.DuckDBPyRelation) -> None:
+    def write(self, relation: duckdb.DuckDBPyRelation, is_small: bool) -> None:
         values = [render(t"{c}::VARCHAR") if kind in _NOT_IN_PARQUET else c for c, kind in _columns(relation)]
-        reader = _reader(relation, values, 6 * _BATCH)
+        reader = _projected(relation, values).to_arrow_reader(6 * _BATCH)
         schema = self._open(
             pa.schema(map(pa.Field.with_name, reader.schema, _distinct(relation.columns), strict=False))
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import duckdb
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.db.failures import translating_errors
 from rsdb.errors import Error, listed
@@ -44,13 +44,14 @@ class TableWriter:
         """Whether the reader of the pipe has gone, so that more rows would be in vain."""
         return self._format.destination.closed
 
-    def write(self, relation: duckdb.DuckDBPyRelation) -> None:
+    def write(self, relation: duckdb.DuckDBPyRelation, is_small: bool = False) -> None:
+        """Write more rows. Those of a relation that `is_small` are fetched at once, which starts sooner."""
         if self.closed:
             return
         self._last = relation
         try:
             with translating_errors():
-                self._format.write(relation)
+                self._format.write(relation, is_small)
         except (pa.ArrowException, OSError) as error:
             if getattr(error, "errno", None):
                 raise

@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
-import numpy as np
 lazy import distributed
+lazy import numpy as np
 
 from rsdb.errors import Error
-from rsdb.kernels import threads
-from rsdb.progress import progress
+lazy from rsdb.kernels import threads
 lazy from rsdb.kernels.tree import Tree
+lazy from rsdb.progress import progress
 
 PATIENCE = 3  # Seconds to wait for the scheduler.
 PATIENCE_WITHOUT_WORKERS = 30  # Seconds to wait for a worker, which may be restarting.
@@ -133,15 +133,15 @@ class Search:
             shares.append(near_leaves.mean() / lanes + near_points.mean())
         return float(np.mean(shares))
 
-    @np.errstate(invalid="ignore", over="ignore")  # Missing values are NaN or infinite.
     def near_boxes(self, low: np.ndarray, high: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
         """Return which boxes of sources may hold a neighbour of some point in one box of targets."""
-        return self.is_near(np.fmax(lows - high, 0) - np.fmax(low - highs, 0))
+        with np.errstate(invalid="ignore", over="ignore"):  # Missing values are NaN or infinite.
+            return self.is_near(np.fmax(lows - high, 0) - np.fmax(low - highs, 0))
 
-    @np.errstate(invalid="ignore", over="ignore")
     def _whole_boxes(self, low: np.ndarray, high: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-        below, above = lows - high, highs - low
-        return self.is_near(below) & self.is_near(above) & self.is_near(np.where(-below > above, below, above))
+        with np.errstate(invalid="ignore", over="ignore"):
+            below, above = lows - high, highs - low
+            return self.is_near(below) & self.is_near(above) & self.is_near(np.where(-below > above, below, above))
 
 
 class Tasks:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
+lazy import numpy as np
 
 from rsdb.arguments import exact
 from rsdb.errors import Error
-from rsdb.kernels.metric import Metric
-from rsdb.kernels.rule import FAR, Rule
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.targets import SingleClasses, Targets
+lazy from rsdb.kernels.metric import Metric
+lazy from rsdb.kernels.rule import FAR, Rule
 
 TIE_RULE = 1 + 1e-9  # So that 0.8 and 0.7 are within 0.1.
 
@@ -142,6 +142,6 @@ def box(attributes: Sequence[Attribute], radius: float) -> np.ndarray:
 
 
 def checked_radius(radius: Any) -> float:
-    if not 0 <= exact(radius, "The radius") <= 1e50:
+    if not 0 <= (written := exact(radius, "The radius")) <= 1e50:
         raise Error(f"The radius is {radius}, which is out of range. Choose one from 0 to 1e50.")
-    return float(str(radius)) if isinstance(radius, np.floating) else float(radius)
+    return float(written)

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
+lazy import numpy as np
 
 from rsdb.arguments import choice, exact, mapping, several
 from rsdb.errors import Error, listed
-from rsdb.kernels.rule import Rule
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.base import Relation
 from rsdb.relations.targets import Targets, Unions
+lazy from rsdb.kernels.rule import Rule
 
 
 @dataclass(frozen=True)

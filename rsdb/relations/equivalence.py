@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
+lazy import numpy as np
 
 from rsdb.arguments import whole
 from rsdb.errors import Error
-from rsdb.kernels.rule import Rule
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.base import Relation, differs
+lazy from rsdb.kernels.rule import Rule
 
 MOST_BINS = 10_000
 

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
+lazy import numpy as np
 
 from rsdb.arguments import choice, exact
 from rsdb.errors import Error
-from rsdb.kernels.metric import Metric
-from rsdb.kernels.rule import Rule, or_zero
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, least_radius, nominal_mask, spacing
+lazy from rsdb.kernels.metric import Metric
+lazy from rsdb.kernels.rule import Rule
+lazy from rsdb.relations.minkowski import absolute, powered, squared
 
 _AS_GOOD_AS_INFINITE = 1e15  # From this p on, a distance is its largest gap, to far within the tie rule.
 
@@ -91,15 +91,3 @@ class Neighborhood(Relation):
 
     def radius_metric(self, attributes: Sequence[Attribute]) -> Metric:
         return least_radius(attributes, self.p)
-
-
-def squared(gap: Any, _: Any) -> Any:
-    return or_zero(gap * gap)
-
-
-def absolute(gap: Any, _: Any) -> Any:
-    return or_zero(abs(gap))
-
-
-def powered(gap: Any, p: Any) -> Any:
-    return or_zero(abs(gap)) ** p

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from rsdb.kernels.tally import LAST_COLUMN
+lazy from rsdb.kernels.tally import LAST_COLUMN
 
 
 class Target(NamedTuple):

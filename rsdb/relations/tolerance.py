@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
+lazy import numpy as np
 
 from rsdb.arguments import choice, exact
 from rsdb.errors import Error
-from rsdb.kernels.metric import Metric
-from rsdb.kernels.rule import Rule
 from rsdb.relations.attribute import Attribute
 from rsdb.relations.base import TIE_RULE, Relation, box, checked_radius, differs, least_radius, spacing
+lazy from rsdb.kernels.metric import Metric
+lazy from rsdb.kernels.rule import Rule
 
 
 @dataclass(frozen=True)

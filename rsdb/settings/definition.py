@@ -10,11 +10,11 @@ from rsdb.arguments import as_number
 from rsdb.db.sql_text import Sql, render
 from rsdb.relations import RELATIONS, Attribute, Relation
 from rsdb.settings import types, values
-from rsdb.settings.missing_relation import MissingRelation
-from rsdb.settings.points import Space
 from rsdb.settings.row_hash import row_hash
 from rsdb.settings.thresholds import Thresholds
 from rsdb.settings.window import Window
+lazy from rsdb.settings.missing_relation import MissingRelation
+lazy from rsdb.settings.points import Space
 
 
 @dataclass(frozen=True)

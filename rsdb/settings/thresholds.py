@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-import numpy as np
+lazy import numpy as np
 
 from rsdb.arguments import Number, choice, exact, plain
 from rsdb.errors import Error

@@ -1,7 +1,7 @@
 """The table `changes`: each object and target that an update moved to another region."""
 
 import duckdb
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.db.batch import Batch
 from rsdb.errors import Error

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import count
 
-import numpy as np
+lazy import numpy as np
 
 from rsdb.db.sql_text import Sql
 from rsdb.settings import types
@@ -23,9 +23,6 @@ class Classes:
 
     def __init__(self, definition: Definition, entries: Sequence[Class]) -> None:
         self.definition, self.entries = definition, list(entries)
-        self.code_at = np.array([0, *(entry.code for entry in entries)], np.int16)
-        self.index_of_code = np.zeros(self.code_at.max() + 1, np.int64)
-        self.index_of_code[self.code_at] = np.arange(len(self.code_at))
 
     @classmethod
     def of(cls, state: ModelState, arriving: Iterable[str] = ()) -> Classes:
@@ -39,6 +36,16 @@ class Classes:
             known |= {text: Class(next(codes), text, 0) for text in sorted(new)}
             entries = [known[text] for text in _ordered(state, list(known))]
         return cls(definition, entries)
+
+    @cached_property
+    def code_at(self) -> np.ndarray:
+        return np.array([0, *(entry.code for entry in self.entries)], np.int16)
+
+    @cached_property
+    def index_of_code(self) -> np.ndarray:
+        indexes = np.zeros(self.code_at.max() + 1, np.int64)
+        indexes[self.code_at] = np.arange(len(self.code_at))
+        return indexes
 
     @cached_property
     def index_of_text(self) -> dict[str, int]:

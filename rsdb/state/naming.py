@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rsdb.settings import class_names
 from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
+lazy from rsdb.settings import class_names
 
 
 def targets(state: ModelState) -> list[str]:

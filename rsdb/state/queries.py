@@ -2,17 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 from duckdb import DuckDBPyRelation
+lazy import numpy as np
 
 from rsdb.arguments import choice
 from rsdb.db.sql_text import Sql, joined
 from rsdb.db.tables import Table
 from rsdb.errors import Error
-from rsdb.state import granules, naming, neighbors, objects, views
-from rsdb.state.keys import read_keys
+from rsdb.state import naming, views
 from rsdb.state.model_state import ModelState
-from rsdb.state.regions import NAMES
+lazy from rsdb.state import granules, neighbors, objects
+lazy from rsdb.state.keys import read_keys
+lazy from rsdb.state.regions import NAMES
 
 
 def regions(state: ModelState, cls: Any, region: str | None) -> DuckDBPyRelation:

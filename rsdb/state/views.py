@@ -5,8 +5,8 @@ from rsdb.db.session import Session
 from rsdb.db.sql_text import Sql, joined, name, render
 from rsdb.errors import Error, listed
 from rsdb.settings.definition import Definition
-from rsdb.settings.predicate import predicate
 from rsdb.state.model_state import ModelState
+lazy from rsdb.settings.predicate import predicate
 
 # None stands for the key's type.
 COLUMNS: dict[str, dict[str, str | None]] = {

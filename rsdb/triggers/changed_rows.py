@@ -3,14 +3,14 @@
 from string.templatelib import Template
 from typing import NamedTuple
 
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.db.sql_text import Sql, joined
 from rsdb.db.tables import Table
-from rsdb.maintenance import row_images
-from rsdb.maintenance.row_images import EVERY
 from rsdb.settings.definition import Definition
 from rsdb.state.model_state import ModelState
+lazy from rsdb.maintenance import row_images
+lazy from rsdb.maintenance.row_images import EVERY
 
 _BUCKETS = 1024
 _FEWEST_ROWS_FOR_BUCKETS = 50_000  # Below this, comparing every hash costs no more.

@@ -7,17 +7,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import duckdb
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.db import tables
 from rsdb.db.tables import Table
 from rsdb.errors import Error, OutOfMemoryError, UnfitError, UnreadableError
-from rsdb.maintenance import delta, encoding, row_images
-from rsdb.maintenance.row_images import Keys
-from rsdb.settings.create import retyped, table_gone
 from rsdb.settings.definition import Definition
 from rsdb.state.model_state import ModelState, Totals
 from rsdb.triggers.changed_rows import Scan, by_hashes, newest_keys, scan
+lazy from rsdb.maintenance import delta, encoding, row_images
+lazy from rsdb.maintenance.row_images import Keys
+lazy from rsdb.settings.create import retyped, table_gone
 
 
 class Freshness(Enum):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.change import Change
 from rsdb.db import tables
@@ -16,13 +16,13 @@ from rsdb.db.connections import Transaction
 from rsdb.db.session import Session
 from rsdb.db.tables import Table
 from rsdb.errors import Error, ReadOnlyError, UnfitError, UnreadableError, warn
-from rsdb.maintenance import building, row_images
-from rsdb.maintenance.row_images import Keys
 from rsdb.state import views
 from rsdb.state.model_state import ModelState
 from rsdb.triggers.freshness import BlockedModel, Freshness, FreshnessCheck
 from rsdb.triggers.memo import Memo, Write, table_of
 from rsdb.triggers.updates import Updates
+lazy from rsdb.maintenance import building, row_images
+lazy from rsdb.maintenance.row_images import Keys
 
 type Concerns = Callable[[Memo], list[ModelState]]
 """Picks the models that a call concerns."""

@@ -3,17 +3,21 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.db.session import Session
 from rsdb.db.sql_text import folded
 from rsdb.db.tables import Table
 from rsdb.errors import Error
-from rsdb.maintenance.delta import Delta
-from rsdb.maintenance.row_images import Keys
 from rsdb.settings.definition import Definition
 from rsdb.state import catalog
 from rsdb.state.model_state import ModelState
+lazy from rsdb.maintenance.delta import Delta
+lazy from rsdb.maintenance.row_images import Keys
+
+# A named tuple would import the lazy names that its fields use directly.
+type _Keys = Keys | None
+type _Images = pa.Table | Delta
 
 
 def table_of(definition: Definition) -> tuple[str, str]:
@@ -26,11 +30,11 @@ class Write(NamedTuple):
     table: tuple[str, str] | None = None
     """The folded schema and name of the only table that it has changed."""
     key: str | None = None
-    keys: Keys | None = None
+    keys: _Keys = None
     """The values of the column `key` in all the rows that it has touched."""
     only_deletes: bool = False
     only_inserts: bool = False
-    images: frozendict[int, pa.Table | Delta] = frozendict()
+    images: frozendict[int, _Images] = frozendict()
     """For a model's id, the images of the changed rows or their delta, if the writer has them already."""
 
 

@@ -10,12 +10,12 @@ from rsdb.db.connections import Transaction
 from rsdb.db.session import Session
 from rsdb.db.sql_text import render
 from rsdb.errors import ConflictError, Error
-from rsdb.maintenance import row_images
 from rsdb.state import views
 from rsdb.state.model_state import ModelState
 from rsdb.triggers.maintainer import Maintainer, every_model, no_model
 from rsdb.triggers.memo import Write, table_of
 from rsdb.triggers.statement_analysis import Statement, parse
+lazy from rsdb.maintenance import row_images
 
 
 def run_script(maintainer: Maintainer, sql: str, parameters: Any = None, as_relation: bool = False) -> Any:

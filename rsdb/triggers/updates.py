@@ -5,21 +5,21 @@ from collections.abc import Callable
 from functools import partial
 
 import duckdb
-import pyarrow as pa
+lazy import pyarrow as pa
 
 from rsdb.change import Change
 from rsdb.db.connections import Transaction
 from rsdb.db.session import Session
 from rsdb.db.tables import Table
 from rsdb.errors import Error
-from rsdb.maintenance import apply, building
-from rsdb.maintenance.apply import Outcome
-from rsdb.maintenance.delta import Delta, prepare
-from rsdb.maintenance.encoding import LongNumbers
 from rsdb.settings.definition import Definition
 from rsdb.state import catalog, changes
 from rsdb.state.model_state import ModelState
 from rsdb.triggers.freshness import FreshnessCheck
+lazy from rsdb.maintenance import apply, building
+lazy from rsdb.maintenance.apply import Outcome
+lazy from rsdb.maintenance.delta import Delta, prepare
+lazy from rsdb.maintenance.encoding import LongNumbers
 
 type Listener = Callable[[Change], object]
 
@@ -66,7 +66,7 @@ class Updates:
         """Describe an update, and have the listeners told once it has committed."""
         name, version, transactions = state.definition.name, state.version, self._session.transactions
         read = partial(self._reader.call, self._read_flips, name, state.id, old_version, version, transactions.current)
-        change = Change(name, version, **vars(outcome or Outcome()), _read_flips=read)
+        change = Change(name, version, **(vars(outcome) if outcome else {}), _read_flips=read)
         for listener in self.listeners.get(state.id, ()) if version != old_version else ():
             transactions.after_commit(partial(listener, change))
         return change

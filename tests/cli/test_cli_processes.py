@@ -118,15 +118,17 @@ def test_a_reader_shares_the_file_and_a_writer_waits_only_as_long_as_told(start)
     assert "0.1 s" in writer.stderr.read()
 
 
-@pytest.mark.parametrize("line", ["summary db loans", "insert db loans new.csv"])
-def test_a_small_command_imports_nothing_heavy(line):
+@pytest.mark.parametrize(
+    ("line", "needless"), [("summary db loans", {"numpy", "pyarrow"}), ("insert db loans new.csv", {"pyarrow.compute"})]
+)
+def test_a_small_command_imports_nothing_heavy(line, needless):
     with open("new.csv", "w") as file:
         file.write(loan_lines(*range(901, 911)))
     command = [sys.executable, "-X", "importtime", "-m", "rsdb", *line.split()]
     log = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT, check=True).stderr
     imported = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
     assert "duckdb" in imported
-    assert not imported & {"alembic", "matplotlib", "numba", "pandas", "pyarrow.compute", "rich", "sqlalchemy"}
+    assert not imported & {"alembic", "asyncio", "matplotlib", "numba", "pandas", "rich", "sqlalchemy", *needless}
     run("verify db")
 
 
