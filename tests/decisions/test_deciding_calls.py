@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 from commands import loan_lines, make_loans, run, table
+from published import bundled
 from reference import Reference
 from reference_decisions import decide
 
@@ -215,8 +216,9 @@ def test_the_commands_on_a_file_that_others_are_reading(tmp_path, monkeypatch):
     assert "alpha 0.75, beta 0.05, min_neighbors" in run("tune db loans --apply").err
 
 
-def public_model(db, data, name, **options):
-    db.load("everything", data / "tables" / f"{name}.csv")
+def public_model(db, request, name, **options):
+    rows = bundled(name) if name == "wdbc" else request.getfixturevalue("data") / "tables" / f"{name}.csv"
+    db.load("everything", rows)
     db.execute("CREATE TABLE t AS FROM everything")
     return db.create_model("t", "class", numeric=["A11", "A14"] if name == "crx" else None, **options)
 
@@ -225,8 +227,8 @@ def public_model(db, data, name, **options):
     ("name", "most_deferred", "most_error"),
     [("crx", 1 / 3, 0.1), ("wdbc", 1 / 3, 0.025), ("hepatitis", 0.36, 0.085), ("dermatology", 1 / 3, 0.015)],
 )
-def test_held_out_rows_of_public_sets(db, data, name, most_deferred, most_error):
-    model, outcomes = public_model(db, data, name, thresholds=THRESHOLDS), []
+def test_held_out_rows_of_public_sets(db, request, name, most_deferred, most_error):
+    model, outcomes = public_model(db, request, name, thresholds=THRESHOLDS), []
     for fold in range(5):
         db.execute(f"CREATE OR REPLACE TABLE t AS FROM everything WHERE id % 5 <> {fold}")
         model.rebuild(rescale=True)
@@ -239,6 +241,6 @@ def test_held_out_rows_of_public_sets(db, data, name, most_deferred, most_error)
 
 
 @pytest.mark.parametrize("name", ["wdbc", "dermatology", "spambase"])
-def test_the_picked_radius_gives_about_ten_neighbours(db, data, name):
-    public_model(db, data, name)
+def test_the_picked_radius_gives_about_ten_neighbours(db, request, name):
+    public_model(db, request, name)
     assert 7 <= db.execute("SELECT median(size) - 1 FROM t_regions")[0][0] <= 15

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from commands import ENVIRONMENT, run, table
 from jobs import state_of
+from published import GOLF, HIRING
 from worlds import World
 
 import rsdb
@@ -33,14 +34,15 @@ def doubled(pairs):
 
 
 @pytest.mark.parametrize(
-    ("name", "reducts", "core"),
+    ("rows", "reducts", "core"),
     [
-        ("golf", [["Outlook", "Temperature", "Wind"], ["Outlook", "Humidity", "Wind"]], ["Outlook", "Wind"]),
-        ("hiring", [["Diploma", "Experience"], ["Experience", "Reference"]], ["Experience"]),
+        (GOLF, [["Outlook", "Temperature", "Wind"], ["Outlook", "Humidity", "Wind"]], ["Outlook", "Wind"]),
+        (HIRING, [["Diploma", "Experience"], ["Experience", "Reference"]], ["Experience"]),
     ],
+    ids=["golf", "hiring"],
 )
-def test_published_reducts(db, data, name, reducts, core):
-    model = model_of(db, data / "known" / f"{name}.csv")
+def test_published_reducts(db, rows, reducts, core):
+    model = model_of(db, rows)
     for measure in ("dependency", "entropy"):
         assert model.all_reducts(measure) == reducts
         assert set(model.reduct(measure)) in map(set, reducts)
