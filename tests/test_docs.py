@@ -1,10 +1,17 @@
-"""The manual is true: its examples run, its links lead somewhere, and its references are complete."""
+"""The manual is true: its examples print what it shows, its links lead somewhere, and its references are complete.
+
+A `text` block shows all the standard output of the example right above it, and `...` in it stands for any text.
+A Python example without such a block must print nothing. Commands without one only have to succeed.
+"""
 
 import inspect
+import io
 import re
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stdout
+from typing import NamedTuple
 
 import pytest
 import typer
@@ -18,12 +25,21 @@ PAGES["README.md"] = (ROOT / "README.md").read_text("utf-8")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
-def examples(page):
-    """The blocks of Python, and of `rsdb` commands, each with its place."""
-    for block in BLOCK.finditer(PAGES[page]):
+class Example(NamedTuple):
+    language: str
+    code: str
+    line: int
+    shown: str | None
+
+
+def examples(text):
+    """Yield a page's blocks of Python and of `rsdb` commands, each with the output that the page shows."""
+    for block in BLOCK.finditer(text):
         language, code = block.groups()
         if language == "python" or (language == "bash" and re.search(r"(?m)(^|\| )rsdb ", code)):
-            yield language, code, PAGES[page].count("\n", 0, block.start(2))
+            following = BLOCK.match(text, block.end() + len("\n\n"))
+            shown = following[2] if following and following[1] == "text" else None
+            yield Example(language, code, text.count("\n", 0, block.start(2)), shown)
 
 
 def is_plain(line):
@@ -35,23 +51,49 @@ def is_plain(line):
 def run_shell(code):
     lines = [line for line in code.replace("\\\n", "").splitlines() if line.strip() and not line.startswith("#")]
     if all(map(is_plain, lines)):
-        for line in lines:
-            run(shlex.join(shlex.split(line, comments=True)[1:]))
-        return
+        return "".join(run(shlex.join(shlex.split(line, comments=True)[1:])).out for line in lines)
     script = f'set -eo pipefail; rsdb() {{ {shlex.quote(sys.executable)} -m rsdb "$@"; }}\n{code}'
     done = subprocess.run(["bash", "-c", script], input="", capture_output=True, text=True, env=ENVIRONMENT)
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))])
-def test_the_examples_run_from_top_to_bottom(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def output_of(example, page, names):
+    if example.language == "bash":
+        return run_shell(example.code)
+    with redirect_stdout(io.StringIO()) as output:
+        exec(compile("\n" * example.line + example.code, ROOT / page, "exec"), names)
+    return output.getvalue()
+
+
+def trimmed(text):
+    return "\n".join(line.rstrip() for line in text.rstrip().splitlines())
+
+
+def run_page(page, text):
     names = {"__name__": "example"}
-    for language, code, line in examples(page):
-        if language == "python":
-            exec(compile("\n" * line + code, ROOT / page, "exec"), names)
-        else:
-            run_shell(code)
+    for example in examples(text):
+        printed = trimmed(output_of(example, page, names))
+        if example.shown is not None or example.language == "python":
+            pattern = ".*".join(map(re.escape, trimmed(example.shown or "").split("...")))
+            assert re.fullmatch(pattern, printed, re.DOTALL), f"{page}:{example.line} prints:\n{printed}"
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if any(examples(text))])
+def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_page(page, PAGES[page])
+
+
+@pytest.mark.parametrize("shown", ["", "```text\n1 2 4\n```", "```text\n1 2\n```", "```text\n1 ... 2\n```"])
+def test_a_page_with_other_output_fails(shown):
+    with pytest.raises(AssertionError, match=r"prints:\s+1 2 3"):
+        run_page("page.md", f"```python\nprint(1, 2, 3)\n```\n\n{shown}")
+
+
+def test_all_output_belongs_to_an_example():
+    for page, text in PAGES.items():
+        assert text.count("```text\n") == sum(example.shown is not None for example in examples(text)), page
 
 
 @pytest.mark.parametrize("page", PAGES)
