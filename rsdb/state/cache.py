@@ -11,6 +11,8 @@ from typing import Any
 
 lazy from rsdb.kernels.point_index import PointIndex
 
+type _Points = PointIndex | None  # A dataclass would import a lazy name that a field uses directly.
+
 
 def new_token() -> str:
     return secrets.token_hex(8)
@@ -21,7 +23,7 @@ class Cache:
     token: str
     searches: int = 0
     """The number of searches that went to DuckDB for want of `points`."""
-    points: PointIndex | None = None
+    points: _Points = None
     """The granules' points, by their ids."""
     reduct: Any = None
     """What `reducts.tracking` keeps. It must update or drop this at every step."""
