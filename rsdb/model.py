@@ -166,7 +166,9 @@ class Model:
             rows: The new rows, in the order of their arrival.
             **reading: How to read a file.
         """
-        return write(self._maintainer, self.name, Writer.stream, rows, ReadOptions(**reading))
+        found = write(self._maintainer, self.name, Writer.stream, rows, ReadOptions(**reading))
+        key_type = self.definition.key_type  # Read after the commit, which also spares the next call a scan.
+        return self._session.as_relation(found).project(f"* REPLACE (id::{key_type} AS id)")
 
     @public
     def on_change(self, callback: Callable[[Change], object]) -> Callable[[Change], object]:

@@ -5,11 +5,21 @@ small command. Nothing here does.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 _DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "bhiqBHIQfd")}
+TYPES = {
+    "SMALLINT": pa.int16(),
+    "INTEGER": pa.int32(),
+    "BIGINT": pa.int64(),
+    "DOUBLE": pa.float64(),
+    "VARCHAR": pa.large_string(),
+    "BOOLEAN": pa.bool_(),
+}
+"""The DuckDB types of which `from_rows` can make a column."""
 
 
 class Stream:
@@ -35,6 +45,35 @@ def from_texts(texts: Sequence[str]) -> pa.Array:
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def kinds_of(description: Sequence[tuple[Any, ...]]) -> dict[str, pa.DataType] | None:
+    """Return the Arrow type of each column of a result, or None if `from_rows` cannot make them all."""
+    kinds = {name: TYPES.get(str(kind)) for name, kind, *_ in description}
+    return None if any(kind is None for kind in kinds.values()) else kinds
+
+
+def from_rows(kinds: dict[str, pa.DataType], rows: Sequence[tuple[Any, ...]]) -> pa.Table:
+    """Return a few rows of Python values as a table."""
+    columns = zip(*rows, strict=True) if rows else [()] * len(kinds)
+    return pa.Table.from_arrays(list(map(_from_values, columns, kinds.values(), strict=True)), names=list(kinds))
+
+
+def _from_values(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if (nulls := values.count(None)) == len(values):
+        return pa.nulls(nulls, kind)
+    validity = _bits([value is not None for value in values]) if nulls else None
+    if pa.types.is_large_string(kind):
+        data = from_texts([value or "" for value in values]).buffers()[1:]
+    elif pa.types.is_boolean(kind):
+        data = [_bits([bool(value) for value in values])]
+    else:
+        data = [pa.py_buffer(np.array([0 if value is None else value for value in values], _DTYPES[kind.id]))]
+    return pa.Array.from_buffers(kind, len(values), [validity, *data])
+
+
+def _bits(flags: list[bool]) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
 def from_matrix(matrix: np.ndarray) -> pa.Array:

@@ -8,6 +8,7 @@ from rsdb.db.session import Session
 from rsdb.db.sql_text import Sql, cells_of, joined, name
 
 _MOST_ROWS = 2_000  # DuckDB runs a larger write faster by itself.
+_FEWEST_AS_LISTS, _MOST_AS_LISTS = 5, 500  # For so many rows, one text for each column is quickest to plan.
 
 
 class Batch:
@@ -41,6 +42,13 @@ class Batch:
 
 def insertion(table: Sql, rows: pa.Table) -> Template:
     """Return the statement that appends rows whose columns are in the table's order."""
+    if _FEWEST_AS_LISTS <= len(rows) <= _MOST_AS_LISTS and all(map(_holds_integers, rows.columns)):
+        lists = (t"unnest({str(column.to_pylist())}::BIGINT[])" for column in rows.columns)
+        return t"INSERT INTO {table} SELECT {joined(lists)}"
     if cells := cells_of(rows):
         return t"INSERT INTO {table} VALUES {joined(f'({joined(row)})' for row in cells)}"
     return t"INSERT INTO {table} FROM {rows}"
+
+
+def _holds_integers(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_signed_integer(column.type) and column.null_count == 0

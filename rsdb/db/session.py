@@ -29,6 +29,7 @@ lazy from rsdb.db import arrow
 log = logging.getLogger("rsdb.sql")
 
 TIMEOUT = 10.0  # Seconds.
+FEW_ROWS = 40  # So few reach Arrow sooner as tuples than by the second statement that DuckDB would run for them.
 _WRITING = ("ALTER", "CREATE", "DELETE", "DROP", "INSERT", "MERGE", "TRUNCATE", "UPDATE")
 _FIND_HOME = "SELECT database_name, readonly, path FROM duckdb_databases() WHERE database_name = current_database()"
 
@@ -190,9 +191,9 @@ class Session:
         """Return a result that may be large."""
         return self._perform(query, parts, lambda sql: self._bind(sql).to_arrow_table())
 
-    def small_arrow(self, query: Query, /, **parts: object) -> pa.Table:
+    def small_arrow(self, query: Query, are_few: bool = False, /, **parts: object) -> pa.Table:
         """Like `arrow`, but the query is planned once and its rows are copied, which suits a write or a few rows."""
-        return self._perform(query, parts, self._execute_for_arrow)
+        return self._perform(query, parts, lambda sql: self._execute_for_arrow(sql, None, are_few))
 
     def arrow_in_order(self, query: Query, /, **parts: object) -> pa.Table:
         """Return the rows of a `RETURNING` in their order, even where `preserve_insertion_order` is off."""
@@ -203,8 +204,8 @@ class Session:
     def users_rows(self, statement: duckdb.Statement, parameters: Any) -> list[tuple[Any, ...]]:
         return self.guarded(lambda: self._execute(statement, parameters).fetchall())
 
-    def users_arrow(self, sql: str, parameters: Any) -> pa.Table:
-        return self.guarded(self._execute_for_arrow, sql, parameters)
+    def users_arrow(self, sql: str, parameters: Any, are_few: bool) -> pa.Table:
+        return self.guarded(self._execute_for_arrow, sql, parameters, are_few)
 
     def bound(self, query: Query, /, **parts: object) -> duckdb.DuckDBPyRelation:
         """Bind a query for rsdb's own use. A table or column that it lacks does not abort the transaction."""
@@ -260,10 +261,13 @@ class Session:
     def _execute(self, sql: str | duckdb.Statement, parameters: Any = None) -> duckdb.DuckDBPyConnection:
         return _rsdb_call(self.connection.execute, sql, parameters)
 
-    def _execute_for_arrow(self, sql: str, parameters: Any = None) -> pa.Table:
+    def _execute_for_arrow(self, sql: str, parameters: Any, are_few: bool) -> pa.Table:
+        result = self._execute(sql, parameters)
+        if are_few and (kinds := arrow.kinds_of(result.description)):
+            return arrow.from_rows(kinds, result.fetchall())
         # The filter stays in place, because restoring filters is not safe among threads.
         warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module=__name__)
-        return self._execute(sql, parameters).to_arrow_table()
+        return result.to_arrow_table()
 
     def _bind(self, sql: str | duckdb.Statement) -> duckdb.DuckDBPyRelation:
         return _rsdb_call(self.connection.sql, sql)

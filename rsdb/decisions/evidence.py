@@ -1,6 +1,6 @@
 """Gathers what a row is judged on: its labelled neighbours, or the nearest labelled objects if those are too few."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,15 +15,18 @@ from rsdb.kernels.nearest import Request, survey
 from rsdb.kernels.point_set import PointSet
 from rsdb.kernels.radius import search
 from rsdb.kernels.tally import Tally
+from rsdb.relations import Neighborhood
 from rsdb.relations.base import TIE_RULE
 from rsdb.settings.points import Space
 from rsdb.state import counts, granules
+from rsdb.state import neighbors as nearby
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 
 _FEW_ROWS = 16  # So few rows are first tried on the granules that DuckDB's indexes find near them.
-_FIRST_REACH = 3  # "Near" means within so many times the radius.
+_BOX_REACH = 3  # For those, "near" means within so many times the radius.
+_BALL_REACHES = (1.1, 1.3, 1.6, 2.2, 4.0)  # The cached index is quick enough to try several.
 _CROWDED = 300  # With more granules in a neighbourhood, counting whole boxes beats measuring each pair.
 
 
@@ -85,10 +88,6 @@ def chosen_min_neighbors(state: ModelState, given: int | None) -> int:
     return whole(state.definition.min_neighbors if given is None else given, "min_neighbors", 0)
 
 
-def labelled_count(state: ModelState) -> int:
-    return sum(entry.members for entry in state.totals.classes)
-
-
 def objections_to(
     state: ModelState, points: np.ndarray, labelled: Labelled, min_neighbors: int, left_out: int = 0
 ) -> Objections:
@@ -98,7 +97,7 @@ def objections_to(
     if not definition.widens:
         return Objections(False, is_mostly_missing, *np.zeros((2, len(points), 0), bool))
     return Objections(
-        labelled_count(state) - left_out < min_neighbors,
+        state.totals.labelled - left_out < min_neighbors,
         is_mostly_missing,
         eligibility.is_unseen(definition, points, labelled.points, labelled.sizes, left_out),
         eligibility.is_far(definition, points),
@@ -108,15 +107,18 @@ def objections_to(
 def gather(state: ModelState, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled]:
     """Return the evidence for new points, and labelled granules that include all those it comes from."""
     space = state.definition.space
+    index = nearby.index_of(state, len(rows)) if len(rows) <= _FEW_ROWS else None
     if min_neighbors == 0 or not state.definition.widens:
-        labelled = Labelled.among(state, granules.read_near(state, rows))
+        all_cones = range(space.relation.targets.cones)
+        near = granules.read_near(state, rows) if index is None else nearby.related(state, rows, all_cones)
+        labelled = Labelled.among(state, near)
         cones = neighbors(space, rows.points, labelled)
         if min_neighbors == 0:
             return Evidence.plain(cones, len(rows)), labelled
         return Evidence.unwidened(cones, objections_to(state, rows.points, labelled, min_neighbors)), labelled
-    if space.indexed and len(rows) <= _FEW_ROWS and (nearby := _gather_nearby(state, rows, min_neighbors)):
-        return nearby
-    labelled = Labelled.among(state, granules.read_all(state))
+    if space.indexed and len(rows) <= _FEW_ROWS and (found := _gather_nearby(state, rows, min_neighbors)):
+        return found
+    labelled = Labelled.among(state, nearby.everything(state))
     return _widened_among(state, rows.points, labelled, min_neighbors), labelled
 
 
@@ -151,18 +153,39 @@ def comparable(space: Space, targets: np.ndarray, sources: np.ndarray) -> Sequen
 
 
 def _gather_nearby(state: ModelState, rows: Granules, min_neighbors: int) -> tuple[Evidence, Labelled] | None:
-    """Gather from the granules in a box around each row. Return None if one outside could change the answer."""
+    """Gather from the granules near each row. Return None if one further away could change the answer."""
     space = state.definition.space
+    for reach, near in _surroundings(state, rows, min_neighbors):
+        labelled = Labelled.among(state, near)
+        found = _widened_among(state, rows.points, labelled, min_neighbors)
+        is_settled = ~found.is_lacking & ~found.widened
+        if found.widened.any():
+            in_ball = Request(0, labelled.members, radii=[reach / TIE_RULE**2])
+            within = survey(metric(space), rows.points, labelled.points, in_ball).rings[0].totals(len(rows))
+            is_settled |= found.widened & (within >= min_neighbors)
+        if is_settled.all():
+            return found, labelled
+    return None
+
+
+def _surroundings(state: ModelState, rows: Granules, min_neighbors: int) -> Iterator[tuple[float, Granules]]:
+    """Yield growing distances, each with granules that include the rows' neighbours and all within that distance."""
+    space, index = state.definition.space, state.cache.points
     assert space.reach is not None
-    reach = _FIRST_REACH * min(space.reach[~space.nominal], default=0.0)  # A ball of this radius fits in the box.
-    if not _excludes_mismatches(space, reach):
-        return None
-    labelled = Labelled.among(state, granules.read_near(state, rows, _FIRST_REACH))
-    found = _widened_among(state, rows.points, labelled, min_neighbors)
-    in_ball = Request(0, labelled.members, radii=[reach / TIE_RULE])
-    within = survey(metric(space), rows.points, labelled.points, in_ball).rings[0].totals(len(rows))
-    is_settled = ~found.is_lacking & (~found.widened | (within >= min_neighbors))
-    return (found, labelled) if is_settled.all() else None
+    radius = min(space.reach[~space.nominal], default=0.0)  # A ball of this radius fits in a neighbourhood's box.
+    for times in [_BOX_REACH] if index is None else _BALL_REACHES:
+        if not _excludes_mismatches(space, reach := times * radius):
+            return
+        if index is None:
+            yield reach, granules.read_near(state, rows, times)
+            continue
+        rules = [
+            Neighborhood(reach, metric(space).p).rule(space.attributes),
+            *[space.rule] * (not space.relation.is_ball),
+        ]
+        near = nearby.within(index, rows, [(rule, 0) for rule in rules])
+        if len(near) * state.totals.objects >= min_neighbors * state.totals.granules or times == _BALL_REACHES[-1]:
+            yield reach, near
 
 
 def _widened_among(state: ModelState, points: np.ndarray, labelled: Labelled, min_neighbors: int) -> Evidence:

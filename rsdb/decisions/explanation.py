@@ -80,7 +80,7 @@ def explain(state: ModelState, row: Granules, min_neighbors: int | None, is_labe
     verdict = verdicts.judge(definition, classes.present, found, is_labelled)
     decision, _, _, size, reason, widened = (each.item() for each in verdict)
     cause, unseen = None, list[str]()
-    if found.is_lacking[0] and evidence.labelled_count(state):
+    if found.is_lacking[0] and state.totals.labelled:
         cause, unseen = _objection(state, row.points, labelled, min_neighbors)
     elif reason == verdicts.NO_EVIDENCE:
         cause = "no labelled object is related to this row"
@@ -118,7 +118,7 @@ def _objection(state: ModelState, point: np.ndarray, labelled: Labelled, min_nei
     """Return the first objection to the row in words, and the attributes in which its category is unseen."""
     space, objections = state.definition.space, evidence.objections_to(state, point, labelled, min_neighbors)
     if objections.has_few_objects:
-        count = evidence.labelled_count(state)
+        count = state.totals.labelled
         return (
             f"the model has {count:,} labelled object{'s' * (count != 1)}, and min_neighbors is {min_neighbors:,}",
             [],

@@ -42,7 +42,7 @@ def missed_classes(state: ModelState) -> list[MissedClass]:
         return []
     # A rare class is tried whole, if that is affordable. A sample will do for a common one.
     affordable = _MOST_PAIRS // (state.totals.granules * len(suspects))
-    per_class = max(min(evidence.labelled_count(state) // 20, affordable, _MOST_TRIALS), _FEWEST_TRIALS)
+    per_class = max(min(state.totals.labelled // 20, affordable, _MOST_TRIALS), _FEWEST_TRIALS)
     trials = Trials(state, sample=0, per_class=per_class, only=suspects)
     outcomes = Outcomes.of(trials, trials.own_decisions(min_neighbors), trials.class_weights)
     counts = np.column_stack([outcomes.members, outcomes.accepted_right, outcomes.deferred]).tolist()

@@ -117,7 +117,7 @@ def _minimums(state: ModelState, own: int) -> list[int]:
     """Return the values of `min_neighbors` to try. Only costs can say which of several is best."""
     if not (state.definition.has_costs and state.definition.widens):
         return [own]
-    return sorted({own, *(number for number in MIN_NEIGHBORS if number <= evidence.labelled_count(state) // 5)})
+    return sorted({own, *(number for number in MIN_NEIGHBORS if number <= state.totals.labelled // 5)})
 
 
 def _radii(current: Definition, trials: Trials, given: Iterable[float] | None) -> list[float]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from rsdb import io as reader
 from rsdb.db import arrow
+from rsdb.db.session import FEW_ROWS
 from rsdb.db.sql_text import Sql, joined
 from rsdb.db.tables import Table
 from rsdb.errors import Error
@@ -38,7 +39,7 @@ def read(state: ModelState, table: Table, rows: Any, options: reader.ReadOptions
     )
 
     def select(columns: Sql, some: pa.Table) -> pa.Table:
-        return session.small_arrow(t"SELECT {columns} FROM (SELECT {typed} FROM {some})")
+        return session.small_arrow(t"SELECT {columns} FROM (SELECT {typed} FROM {some})", len(some) <= FEW_ROWS)
 
     def refuse(row: int, attribute: Attribute) -> NoReturn:
         shown = select(joined(t"{column:name}::VARCHAR" for column in attribute.columns), given.slice(row, 1))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from rsdb.decisions.evidence import labelled_count
 from rsdb.decisions.recall import missed_classes
 from rsdb.errors import listed
 from rsdb.report.status import Status
@@ -62,7 +61,7 @@ def _on_positive_class(status: Status, definition: Definition) -> Iterator[str]:
 
 
 def _on_decisions(state: ModelState) -> Iterator[str]:
-    definition, labelled = state.definition, labelled_count(state)
+    definition, labelled = state.definition, state.totals.labelled
     min_neighbors = definition.min_neighbors or 0
     if definition.widens and 0 < labelled < min_neighbors:
         yield (

@@ -10,7 +10,8 @@ import pyarrow as pa
 from rsdb import io
 from rsdb.change import Change
 from rsdb.db import arrow
-from rsdb.db.sql_text import Sql, joined, name
+from rsdb.db.session import FEW_ROWS
+from rsdb.db.sql_text import Sql, cells_of, joined, name
 from rsdb.errors import Error, listed
 from rsdb.io.fitting import concatenated
 from rsdb.maintenance import row_images, stream, windows
@@ -59,7 +60,7 @@ class Writer:
         images = self._insert(given)
         return self._follow(images["id"], images, only_inserts=True)
 
-    def stream(self, rows: Any, options: io.ReadOptions) -> duckdb.DuckDBPyRelation:
+    def stream(self, rows: Any, options: io.ReadOptions) -> pa.Table:
         """Insert rows, and return each one's regions as of its arrival."""
         state, given = self._state, self._read_whole_rows(rows, options)
         widened = scale.widened(self._session, given, state.definition)
@@ -70,8 +71,7 @@ class Writer:
             parts += [self._stream(given[start:retreat]), self._stream_alone(given[retreat : retreat + 1])]
             start = retreat + 1
         last = self._stream(given[start:])
-        found = pa.concat_tables(part.cast(parts[1].schema) for part in (*parts, last)) if parts else last
-        return self._session.as_relation(found).project(f"* REPLACE (id::{state.definition.key_type} AS id)")
+        return pa.concat_tables(part.cast(parts[1].schema) for part in (*parts, last)) if parts else last
 
     def upsert(self, rows: Any, options: io.ReadOptions) -> Change:
         parts, keys = self._read_partial_rows(rows, options)
@@ -84,7 +84,7 @@ class Writer:
 
     def update(self, rows: Any, options: io.ReadOptions) -> Change:
         parts, keys = self._read_partial_rows(rows, options)
-        updated = sum(self._merge(given, Sql("")) for given in parts)
+        updated = sum(map(self._update, parts))
         return replace(self._follow(keys), updated=updated)
 
     def delete(self, keys: Any) -> Change:
@@ -111,11 +111,9 @@ class Writer:
         if faults:
             raise Error(f"The keys {listed(key for key, _ in faults)} are both added and removed. Choose one move.")
         is_added, is_removed = row_images.in_source(state, add), row_images.in_source(state, remove)
-        moved = self._session.small_arrow(
-            t"""UPDATE {self._table.sql} SET {definition.decision.name:name} = {is_added}
-            WHERE {is_added} OR {is_removed} RETURNING {row_images.key_sql(definition)} AS id"""
-        )
-        return self._follow(moved["id"])
+        assignment = t"{definition.decision.name:name} = {is_added}"
+        self._session.run(t"UPDATE {self._table.sql} SET {assignment} WHERE {is_added} OR {is_removed}")
+        return self._follow(concatenated([moves["add"], moves["remove"]])["id"])
 
     def _follow(self, keys: Keys, images: pa.Table | Delta | None = None, **kind: bool) -> Change:
         state = self._state
@@ -126,12 +124,12 @@ class Writer:
     def _insert(self, given: pa.Table, in_order: bool = False) -> pa.Table:
         """Insert rows into the user's table, and return their images."""
         io.number_past_keys(self._session, self._table, given)
-        fetch = (
-            self._session.arrow_in_order if in_order and len(given) > _ROWS_IN_A_CHUNK else self._session.small_arrow
-        )
         images = row_images.inserted_sql(self._state.definition)
+        insert = t"INSERT INTO {self._table.sql} BY NAME FROM {given} RETURNING {images}"
         try:
-            return fetch(t"INSERT INTO {self._table.sql} BY NAME FROM {given} RETURNING {images}")
+            if in_order and len(given) > _ROWS_IN_A_CHUNK:
+                return self._session.arrow_in_order(insert)
+            return self._session.small_arrow(insert, len(given) <= FEW_ROWS)
         except Error as error:
             if isinstance(error.__cause__, duckdb.ConstraintException):
                 raise Error(
@@ -159,6 +157,17 @@ class Writer:
             FROM {views.unguarded(state, "regions")} WHERE {objects.has_key(state, images["id"])}
             ORDER BY list_position({naming.targets(state)}::VARCHAR[], class) ASC"""
         )
+
+    def _update(self, given: pa.Table) -> int:
+        """A single row needs no join."""
+        others = given.drop_columns(self._key)
+        if len(given) > 1 or not (cells := cells_of(others)):
+            return self._merge(given, Sql(""))
+        assignments = joined(
+            t"{column:name} = {Sql(cell)}" for column, cell in zip(others.column_names, cells[0], strict=True)
+        )
+        is_given = row_images.in_source(self._state, given[self._key])
+        return self._session.rows(t"UPDATE {self._table.sql} SET {assignments} WHERE {is_given}")[0][0]
 
     def _merge(self, given: pa.Table, otherwise: Sql) -> int:
         """Update the rows whose keys exist, and return the number of rows written."""

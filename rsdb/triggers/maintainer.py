@@ -18,6 +18,7 @@ from rsdb.db.tables import Table
 from rsdb.errors import Error, ReadOnlyError, UnfitError, UnreadableError, warn
 from rsdb.state import views
 from rsdb.state.model_state import ModelState
+from rsdb.triggers import few_rows
 from rsdb.triggers.freshness import BlockedModel, Freshness, FreshnessCheck
 from rsdb.triggers.memo import Memo, Write, table_of
 from rsdb.triggers.updates import Updates
@@ -267,12 +268,11 @@ class Maintainer:
         """Apply this transaction's writes to one model. Only a model that was blocked before them may fail to."""
         memo, keys, blocked = self.memo, _told_keys(writes), self._blocked.get(state.id)
         if keys is not None and state.id in memo.fresh:
-            if not all(write.only_deletes for write in writes):
+            if not (are_deleted := all(write.only_deletes for write in writes)):
                 row_images.check_keys(state, self.table(state), keys)
             if len(writes) == 1 and state.id in writes[0].images:
                 return self.updates.apply(state, writes[0].images[state.id])
-            read = row_images.of_deleted if writes[-1].only_deletes and len(writes) == 1 else row_images.by_keys
-            return self.updates.apply(state, read(state, keys))
+            return self.updates.apply(state, few_rows.by_keys(state, keys, are_deleted))
 
         memo.fresh.discard(state.id)
         check = FreshnessCheck(state)

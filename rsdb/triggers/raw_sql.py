@@ -8,12 +8,13 @@ import numpy as np
 
 from rsdb.db.connections import Transaction
 from rsdb.db.session import Session
-from rsdb.db.sql_text import render
-from rsdb.errors import ConflictError, Error
+from rsdb.db.sql_text import Sql, render
+from rsdb.db.tables import Column
+from rsdb.errors import ConflictError, Error, UnfitError
 from rsdb.state import views
 from rsdb.state.model_state import ModelState
 from rsdb.triggers.maintainer import Maintainer, every_model, no_model
-from rsdb.triggers.memo import Write, table_of
+from rsdb.triggers.memo import Write
 from rsdb.triggers.statement_analysis import Statement, parse
 lazy from rsdb.maintenance import row_images
 
@@ -105,52 +106,54 @@ def _write(maintainer: Maintainer, statement: Statement, parameters: Any, as_rel
             require_fresh(maintainer, statement)
             write = describe(maintainer, statement)
             maintainer.transaction.writes += 1
-            if watchers := _watchers_to_tell(maintainer, statement, write):
-                write = _perform_telling(maintainer, statement, parameters, write, watchers, may_wait)
-                results.append(None if as_relation else [(len(write.keys or ()),)])
-            else:
-                results.append(_perform(session, statement, parameters, as_relation))
+            result, write = _perform_write(maintainer, statement, parameters, as_relation, write, may_wait)
+            results.append(result)
             if statement.kind in ("INSERT", "COPY") and results[-1] == [(0,)] != results[0]:
                 raise ConflictError(
                     "Another connection's write came between, and the rows can be read only once. Retry."
                 )
-            maintainer.after_write(write, may_wait and (bool(watchers) or not maintainer.memo.watchers(write.table)))
+            maintainer.after_write(
+                write, may_wait and (write.keys is not None or not maintainer.memo.watchers(write.table))
+            )
     return results[-1]
 
 
-def _watchers_to_tell(maintainer: Maintainer, statement: Statement, write: Write) -> list[ModelState]:
-    """Return the models on the statement's table if it can be made to return their keys, and otherwise none."""
+def _perform_write(
+    maintainer: Maintainer, statement: Statement, parameters: Any, as_relation: bool, write: Write, may_wait: bool
+) -> tuple[Any, Write]:
+    """Run a write, and return its result along with the keys that it has touched, if those can be told."""
+    session = maintainer.session
+    if not (watcher := _watcher(maintainer, write)):
+        return _perform(session, statement, parameters, as_relation), write
+    state, key = watcher
+    keys_sql = t"{row_images.key_sql(state.definition)} AS id"
+    # An insert can give the model its rows' images at the same time.
+    gives_images = write.only_inserts and not may_wait and state.id in maintainer.memo.fresh
+    if query := statement.with_returning(
+        render(row_images.inserted_sql(state.definition) if gives_images else keys_sql)
+    ):
+        told = session.users_arrow(query, parameters, statement.likely_writes_few)
+        result = None if as_relation else [(len(told),)]
+    else:
+        result = _perform(session, statement, parameters, as_relation)
+        if not (found := statement.key_condition(key, parameters)):
+            return result, write
+        query = render(t"SELECT {keys_sql} FROM {state.source} WHERE {Sql(found[0])}")
+        told, gives_images = session.users_arrow(query, found[1], statement.likely_writes_few), False
+    images = frozendict({state.id: told} if gives_images else {})
+    return result, write._replace(key=state.definition.key.name, keys=told["id"], images=images)
+
+
+def _watcher(maintainer: Maintainer, write: Write) -> tuple[ModelState, Column] | None:
+    """Return a model on the written table that could use the write's keys, and its key column."""
     memo = maintainer.memo
-    watchers = [state for state in memo.states.values() if table_of(state.definition) == write.table]
-    if not watchers or any(state.definition.key != watchers[0].definition.key for state in watchers):
-        return []
-    # An UPDATE of a blocked model's table may correct only part of a row, so its rows are not singled out.
-    if any(state.id in memo.problems for state in watchers) and not write.only_inserts:
-        return []
-    try:
-        key = maintainer.table(watchers[0]).column(watchers[0].definition.key.name)
-    except Error:
-        return []
-    return watchers if key.type == watchers[0].definition.key.type and statement.can_return(key) else []
-
-
-def _perform_telling(
-    maintainer: Maintainer,
-    statement: Statement,
-    parameters: Any,
-    write: Write,
-    watchers: list[ModelState],
-    may_wait: bool,
-) -> Write:
-    """Run a write with a RETURNING clause. An insert gives the first model its rows' images at the same time."""
-    session, first = maintainer.session, watchers[0]
-    gives_images = write.only_inserts and not may_wait and first.id in maintainer.memo.fresh
-    columns = (
-        row_images.inserted_sql(first.definition) if gives_images else t"{row_images.key_sql(first.definition)} AS id"
-    )
-    returned = session.users_arrow(statement.with_returning(render(columns)), parameters)
-    images = frozendict({first.id: returned} if gives_images else {})
-    return write._replace(key=first.definition.key.name, keys=returned["id"], images=images)
+    for state in memo.watchers(write.table) if write.table else ():
+        # An UPDATE for a blocked model may correct only part of a row, so its rows are not singled out.
+        if not state.definition.on_view and (write.only_inserts or not memo.problems):
+            with suppress(UnfitError):
+                key = maintainer.table(state).find(state.definition.key.name)
+                return (state, key) if key and key.type == state.definition.key.type else None
+    return None
 
 
 def _perform(session: Session, statement: Statement, parameters: Any, as_relation: bool) -> Any:

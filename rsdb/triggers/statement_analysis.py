@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise, takewhile
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -28,7 +29,7 @@ _OPENINGS = (
 _VIEW_ENDING = re.compile("|".join(f"_{part}" for part in views.COLUMNS), re.IGNORECASE)
 _MAY_BE_COMPOUND = re.compile("returning|conflict|replace|with", re.IGNORECASE)
 _MAY_READ = re.compile(r"\b(select|from|using|table)\b", re.IGNORECASE)
-_WHERE_AS_NAME = re.compile(r'"where"|\.\s*where\b', re.IGNORECASE)
+_LOGICAL = {"and", "between", "in", "not", "or"}
 _WORD = re.compile(r'"((?:[^"]|"")+)"|[\w$]+|[^\w\s]')
 _OTHER = ""  # Stands for a constant, or any token that is no plain word.
 
@@ -45,7 +46,7 @@ class Statement:
     @cached_property
     def words(self) -> list[str]:
         """Its keywords, names and punctuation, unquoted and folded. For EXECUTE, they are the prepared statement's."""
-        words = list(_words(self.parsed.query))
+        words = [token.word for token in self._tokens]
         if self.kind == "EXECUTE":
             query = t"SELECT statement FROM duckdb_prepared_statements() WHERE lower(name) = lower({words[1]})"
             for (prepared,) in self.session.rows(query):
@@ -93,6 +94,12 @@ class Statement:
         """Whether it may read any table or view but the one that it writes to."""
         return self.target is None or len(_MAY_READ.findall(self.parsed.query)) > (self.kind == "DELETE")
 
+    @property
+    def likely_writes_few(self) -> bool:
+        """Whether it lists its rows, or picks them by one equality."""
+        query = self.parsed.query
+        return len(query) < 2_000 and not self.may_read_tables and (self.kind == "INSERT" or self.words[-2:-1] == ["="])
+
     def table_in(self, catalog: str) -> tuple[str, str] | None:
         """Return the folded schema and name of the one table that it writes to, if names are resolved as usual."""
         *qualifiers, name = self.target or (_OTHER,)
@@ -103,30 +110,42 @@ class Statement:
         schema = ".".join(qualifiers) or "main"
         return (schema, name) if name and schema != "_rsdb" else None
 
-    def can_return(self, key: Column) -> bool:
-        """Whether a `RETURNING` clause can be added, and would give every key that the statement touches."""
-        if self._may_be_compound and "returning" in self.words:
-            return False
-        if self.kind == "DELETE" or self.only_inserts:
-            return True
-        # The old value of a key that changes is not returned. A key with a default may be a generated column.
-        if not key.in_primary_key and (self.kind == "INSERT" or key.default is not None):
-            return False
-        if "set" not in self.words:
-            return True
-        if _WHERE_AS_NAME.search(self.parsed.query):
-            return False
-        assignments = _before_where(self.words[self.words.index("set") :])
-        return "=" in assignments and folded(key.name) not in assignments
+    def with_returning(self, columns: str) -> str | None:
+        """Return an INSERT or DELETE with a RETURNING clause, if that would give every key that it touches.
 
-    def with_returning(self, columns: str) -> str:
-        query = self.parsed.query
-        if ";" in query:
-            tokens = reversed(duckdb.tokenize(query))
-            encoded = query.encode()
-            ends = takewhile(lambda token: token[1].name == "comment" or encoded.startswith(b";", token[0]), tokens)
-            query = encoded[: min((start for start, _ in ends), default=len(encoded))].decode()
-        return f"{query}\nRETURNING {columns}"
+        An UPDATE or upsert gets none, because DuckDB would then delete and insert each row, which foreign keys refuse.
+        """
+        if not (self.kind == "DELETE" or self.only_inserts) or (self._may_be_compound and "returning" in self.words):
+            return None
+        end = self._tokens[-1].end if ";" in self.parsed.query else None
+        return f"{self.parsed.query.encode()[:end].decode()}\nRETURNING {columns}"
+
+    def key_condition(self, key: Column, parameters: Any) -> tuple[str, Any] | None:
+        """Return a condition on the key alone that holds for all the rows of an UPDATE, along with its parameters.
+
+        It gives the same rows after the update as before. A key with a default may be generated from other columns.
+        """
+        if self.kind != "UPDATE" or self.may_read_tables or (key.default is not None and not key.in_primary_key):
+            return None
+        tokens, name = self._tokens, folded(key.name)
+        outside = [at for at, token in enumerate(tokens) if token.depth == 0 and token.kind == "keyword"]
+        keywords = [tokens[at].word for at in outside]
+        if keywords.count("where") != 1:
+            return None
+        where = outside[keywords.index("where")]
+        if name in self.words[:where]:
+            return None
+        later = keywords[keywords.index("where") :]
+        is_conjunction = "and" in later and {"or", "between", "case"}.isdisjoint(later)
+        end = outside[keywords.index("and", keywords.index("where"))] if is_conjunction else len(tokens)
+        condition = tokens[where + 1 : end]
+        if not condition or not all(token.word == name or token.is_constant_or_operator for token in condition):
+            return None
+        text = self.parsed.query.encode()[condition[0].start : condition[-1].end].decode()
+        first, count = self.words[:where].count("?"), sum(token.word == "?" for token in condition)
+        if "$" in text or ":" in text or (count and not isinstance(parameters, list)):  # Only `?` can be counted.
+            return None
+        return text, parameters[first : first + count] if count else None
 
     def writes_elsewhere(self, surroundings: Surroundings) -> bool:
         """Whether its target is in an attached database."""
@@ -155,6 +174,10 @@ class Statement:
         return [state for state in states if folded(state.definition.name) in names]
 
     @cached_property
+    def _tokens(self) -> list[_Token]:
+        return list(_tokens(self.parsed.query))
+
+    @cached_property
     def _may_be_compound(self) -> bool:
         """A quick test that spares a long list of values the split into words."""
         return bool(_MAY_BE_COMPOUND.search(self.parsed.query))
@@ -177,19 +200,36 @@ def _has_nested_write(words: Iterable[str]) -> bool:
     return any(before in ("(", ")") and word in _WRITING for before, word in pairwise(words))
 
 
-def _before_where(words: list[str]) -> list[str]:
-    depth = 0
-    for at, word in enumerate(words):
-        depth += (word == "(") - (word == ")")
-        if word == "where" and depth == 0:
-            return words[:at]
-    return words
+class _Token(NamedTuple):
+    word: str
+    kind: str
+    start: int
+    end: int
+    """These count the bytes of the query. The token's end includes the space after it."""
+    depth: int
+    """The number of brackets around it."""
+
+    @property
+    def is_constant_or_operator(self) -> bool:
+        return self.kind in ("numeric_const", "string_const", "operator") or (
+            self.kind == "keyword" and self.word in _LOGICAL
+        )
+
+
+def _tokens(sql: str) -> Iterator[_Token]:
+    """Split a statement, leaving out its comments and its closing semicolons."""
+    encoded, tokens, depth = sql.encode(), duckdb.tokenize(sql), 0
+    for (start, kind), end in zip(tokens, [*(start for start, _ in tokens[1:]), len(encoded)], strict=False):
+        is_word = kind.name in ("keyword", "identifier", "operator")
+        found = is_word and _WORD.fullmatch(encoded[start:end].decode(errors="replace").strip())
+        text = found[0] if found else _OTHER
+        depth -= text in (")", "]", "}")
+        if kind.name != "comment" and text != ";":
+            yield _Token(
+                folded(text[1:-1].replace('""', '"') if text[:1] == '"' else text), kind.name, start, end, depth
+            )
+        depth += text in ("(", "[", "{")
 
 
 def _words(sql: str) -> Iterator[str]:
-    encoded, tokens = sql.encode(), duckdb.tokenize(sql)
-    for (start, kind), end in zip(tokens, [*(start for start, _ in tokens[1:]), None], strict=False):
-        if kind.name != "comment":
-            is_word = kind.name in ("keyword", "identifier", "operator")
-            found = is_word and _WORD.fullmatch(encoded[start:end].decode(errors="replace").strip())
-            yield folded((found[1] or found[0]).replace('""', '"')) if found else _OTHER
+    return (token.word for token in _tokens(sql))

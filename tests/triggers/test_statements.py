@@ -126,6 +126,32 @@ def test_every_spelling_of_a_table_is_followed(job, name):
     check(other_client(job))
 
 
+@pytest.mark.parametrize(
+    ("condition", "parameters"),
+    [
+        ("id = ?", [4]),
+        ("id IN (?, 5) AND class = ?", [4, "a"]),
+        ("id = 4 AND x < 1 OR x = 0", []),
+        ("id BETWEEN ? AND 5", [2]),
+        ("class = 'a' AND id > 3", []),
+        ("NOT id = 4 -- A comment", []),
+    ],
+)
+def test_an_update_is_followed_and_leaves_its_rows_in_place(db, condition, parameters):
+    """With a RETURNING clause, DuckDB would delete and insert each row, and so break the foreign key."""
+    fill(db)
+    db.execute("ALTER TABLE t ADD PRIMARY KEY (id); CREATE TABLE notes (id INTEGER REFERENCES t (id))")
+    db.execute("INSERT INTO notes SELECT id FROM t")
+    model = watch(db)
+    ((updated,),) = db.execute(f"UPDATE t SET x = ?, class = 'c' WHERE {condition}", [0.9, *parameters])
+    assert (model.summary().fetchall()[-1][:2], db.execute("SELECT list(id) FROM t")) == (
+        ("c", updated),
+        [([*range(9)],)],
+    )
+    assert model.update([row(1)]).updated == model.upsert([row(2)]).updated == 1
+    check(other_client(db))
+
+
 def test_a_write_that_a_duckdb_trigger_makes_is_followed(job):
     job.execute("CREATE TABLE inbox (id INTEGER)")
     job.execute("CREATE TRIGGER forward AFTER INSERT ON inbox FOR EACH STATEMENT INSERT INTO t VALUES (20, 0.5, 'a')")
