@@ -6,7 +6,7 @@ update empties it. A version number would not do, because after a rollback it is
 """
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 lazy from rsdb.kernels.point_index import PointIndex
@@ -25,5 +25,7 @@ class Cache:
     """The number of searches that went to DuckDB for want of `points`."""
     points: _Points = None
     """The granules' points, by their ids."""
+    words: dict[str, int] = field(default_factory=dict)
+    """The codes of some words in the dictionary."""
     reduct: Any = None
     """What `reducts.tracking` keeps. It must update or drop this at every step."""
