@@ -1,15 +1,21 @@
-"""Integer counts by row and class: sparse, or as a plain table where there are only a few classes."""
+"""Integer counts by row and class: sparse, or as a plain table where the classes are few or most cells are in use."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
+
+from rsdb.kernels import dispatch
+lazy import rsdb.kernels.tally_kernels as compiled
 
 _COLUMN_BITS = 11  # Room for the most classes before an update and as many new ones.
 LAST_COLUMN = (1 << _COLUMN_BITS) - 1
 FEW_COLUMNS = 8
 _SLACK = 1 << 14  # A table of so few cells is cheap, however empty.
+_CELLS_PER_ENTRY = 3  # An entry takes as much memory as so many cells of a table.
+_WORK_PER_ENTRY = 50  # What a kernel saves on one operation,
+_EXPECTED_WORK_PER_ENTRY = 1_000  # and on all those of an update.
 
 Index = np.ndarray | int
 
@@ -38,19 +44,20 @@ class Tally:
             weights = None if np.ndim(counts) == 0 else counts
             sums = np.bincount(columns * np.int64(height) + rows, weights, height * width).reshape(width, height)
             return Tally.dense((sums if weights is not None or counts == 1 else sums * counts).T)
-        cells, counts = _cells(rows, columns), np.broadcast_to(counts, rows.shape)
-        if not (cells[1:] > cells[:-1]).all():
-            order = np.argsort(cells, kind="stable")
-            cells, counts = cells.take(order), counts[order]
-            if len(starts := run_starts(cells)) < len(cells):
-                cells, counts = cells.take(starts), np.add.reduceat(counts, starts, dtype=np.int64)
-            rows, columns = cells >> _COLUMN_BITS, cells & LAST_COLUMN
-        return Tally(rows, columns.astype(np.int64, copy=False), counts.astype(np.int64)).where(counts != 0)
+        counts = np.broadcast_to(counts, rows.shape)
+        if _is_large(len(rows)) and height <= 4 * len(rows):
+            return Tally(*compiled.summed((rows, columns, counts), height, width))
+        cells = _cells(rows, columns)
+        order = np.argsort(cells, kind="stable")
+        cells = cells.take(order)
+        starts = run_starts(cells)
+        cells, counts = cells.take(starts), np.add.reduceat(counts[order], starts, dtype=np.int64)
+        return Tally(cells >> _COLUMN_BITS, cells & LAST_COLUMN, counts).where(counts != 0)
 
     @staticmethod
     def dense(table: np.ndarray) -> Tally:
         """Wrap a [row, column] table, which must not change afterwards."""
-        if len(table) and 0 < table.shape[1] <= FEW_COLUMNS:
+        if table.size and (table.shape[1] <= FEW_COLUMNS or _is_full(np.count_nonzero(table), table.size)):
             return _Table(np.ascontiguousarray(table.T, np.int64))
         return Tally(*_entries(table))
 
@@ -59,51 +66,42 @@ class Tally:
         parts = [part for part in parts if part is not EMPTY]
         if len(parts) <= 1:
             return parts[0] if parts else EMPTY
-        if any(isinstance(part, _Table) for part in parts):
-            height, width = np.max([part.shape for part in parts], axis=0)
-            if width <= FEW_COLUMNS:
-                table = np.zeros((width, height), np.int64)
-                for part in parts:
-                    part.add_to(table.T)
-                return _Table(table)
-        fewer, more = sorted(parts[:2], key=len)
-        if len(parts) == 2 and len(more):
-            return more._plus(fewer)
-        stacked = Tally.stack(parts)
-        return Tally.of(stacked.rows, stacked.columns, stacked.counts)
-
-    def _plus(self, other: Tally) -> Tally:
-        """Add without sorting, as both are in order already."""
-        entries, is_found = self._find(other._keys)
-        counts = self.counts.astype(np.int64)
-        counts[entries[is_found]] += other.counts[is_found]
-        fields = [self.rows, self.columns, counts]
-        if len(new := other.where(~is_found)):
-            positions = np.searchsorted(self._keys, new._keys)
-            fields = list(map(np.insert, fields, [positions] * 3, (new.rows, new.columns, new.counts), strict=False))
-        return Tally(*fields).where(fields[2] != 0)
+        if shape := _table_shape(parts):
+            table = np.zeros(shape[::-1], np.int64)
+            for part in parts:
+                part.add_to(table.T)
+            return _Table(table)
+        if _is_large(sum(map(len, parts))):
+            return Tally(*reduce(compiled.merged, (part.entries for part in sorted(parts, key=len))))
+        return Tally.of(*Tally.stack(parts).entries)
 
     @staticmethod
     def stack(parts: Sequence[Tally]) -> Tally:
         """Join tallies whose rows follow one another."""
-        fields = zip(*((part.rows, part.columns, part.counts) for part in parts), strict=True)
-        return Tally(*map(np.concatenate, fields))
+        return Tally(*map(np.concatenate, zip(*(part.entries for part in parts), strict=True)))
 
     @staticmethod
     def aligned(parts: Sequence[Tally]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         """Return the rows and columns in which any of the tallies has an entry, and each one's counts there."""
-        if any(isinstance(part, _Table) for part in parts):
-            height, width = np.max([part.shape for part in parts], axis=0)
-            if width <= FEW_COLUMNS:
-                tables = np.zeros((len(parts), height, width), np.int32)
-                for part, table in zip(parts, tables, strict=True):
-                    part.add_to(table)
-                cells = np.flatnonzero(tables.any(axis=0))
-                return *np.divmod(cells, width), [table.take(cells) for table in tables]
-        union = Tally.sum([Tally(part.rows, part.columns, abs(part.counts)) for part in parts if len(part)])
-        return union.rows, union.columns, [part.at(union) for part in parts]
+        if shape := _table_shape(parts):
+            tables = np.zeros((len(parts), *shape), np.int32)
+            for part, table in zip(parts, tables, strict=True):
+                part.add_to(table)
+            cells = np.flatnonzero(tables.any(axis=0))
+            rows = cells // shape[1]
+            return rows, cells - rows * shape[1], [table.take(cells) for table in tables]
+        # Each tally sets its own bit in the cells that it has.
+        union = Tally.sum([Tally(p.rows, p.columns, np.full(len(p), 1 << bit)) for bit, p in enumerate(parts)])
+        values = [np.zeros(len(union), np.int32) for _ in parts]
+        for bit, (part, counts) in enumerate(zip(parts, values, strict=True)):
+            counts[np.flatnonzero((union.counts & (1 << bit)) != 0)] = part.counts
+        return union.rows, union.columns, values
 
     @property
+    def entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.rows, self.columns, self.counts
+
+    @cached_property
     def shape(self) -> tuple[int, int]:
         """A height and a width within which all entries lie."""
         return (int(self.rows[-1]) + 1, int(self.columns.max()) + 1) if len(self) else (0, 0)
@@ -129,15 +127,13 @@ class Tally:
 
     def only(self, kept: np.ndarray) -> Tally:
         """Return the entries that a mask over the rows keeps."""
-        return self.where(kept[self.rows])
-
-    def without(self, other: Tally) -> Tally:
-        """Return the entries in whose cells the other has none."""
-        return self.where(other.at(self) == 0)
+        return self.where(kept[self.rows]) if kept.any() else EMPTY
 
     def take(self, rows: np.ndarray) -> Tally:
         """Return the tally whose row `i` is this one's `rows[i]`."""
         starts = self.starts(int(rows.max(initial=0)) + 1)
+        if _is_large(min(len(self), len(rows) * len(self) // len(starts))):
+            return Tally(*compiled.gathered(starts, self.columns, self.counts, rows))
         lengths = starts[rows + 1] - starts[rows]
         taken = np.repeat(np.arange(len(rows)), lengths)
         entries = np.arange(len(taken)) + (starts[rows] - (np.cumsum(lengths) - lengths))[taken]
@@ -145,21 +141,43 @@ class Tally:
 
     def spread(self, rows: np.ndarray) -> Tally:
         """Return the tally whose row `rows[i]` is this one's `i`. `rows` must ascend."""
+        if len(rows) == 0 or rows[-1] == len(rows) - 1 or self is EMPTY:
+            return self
         return Tally(rows[self.rows], self.columns, self.counts)
 
     def renumbered(self, columns: np.ndarray) -> Tally:
         """Return the tally whose column `columns[j]` is this one's `j`. Columns that map to -1 are left out."""
+        kept = columns[columns >= 0]
+        if len(kept) == 0 or self is EMPTY:
+            return EMPTY
+        if (columns == np.arange(len(columns))).all():
+            return self
         moved = Tally(self.rows, columns.take(self.columns), self.counts)
-        moved, kept = moved.where(moved.columns >= 0), columns[columns >= 0]
-        return moved if (kept[1:] > kept[:-1]).all() else Tally.of(moved.rows, moved.columns, moved.counts)
+        moved = moved.where(moved.columns >= 0)
+        return moved if (kept[1:] > kept[:-1]).all() else Tally.of(*moved.entries)
 
     def slice(self, start: int, stop: int) -> Tally:
         """Return the rows from `start` up to `stop`, numbered from 0."""
         first, last = np.searchsorted(self.rows, [start, stop])
+        if start == 0 and last == len(self):
+            return self
         return Tally(self.rows[first:last] - start, self.columns[first:last], self.counts[first:last])
+
+    def rows_per(self, entries: int) -> int:
+        """Return how many rows hold about so many entries."""
+        return entries * max(self.shape[0], 1) // (len(self) + 1) + 1
 
     def shifted(self, rows: int) -> Tally:
         return Tally(self.rows + rows, self.columns, self.counts)
+
+    def packed(self) -> Tally:
+        """Return the same counts in the form that takes less memory."""
+        height, width = self.shape
+        if not _is_full(len(self), height * width):
+            return self
+        table = np.zeros((width, height), np.int64)
+        table[self.columns, self.rows] = self.counts
+        return _Table(table)
 
     def compact(self) -> tuple[np.ndarray, Tally]:
         """Return the rows that have an entry, and the tally of just those."""
@@ -185,21 +203,15 @@ class Tally:
 
     def totals(self, height: int, first: int = 0) -> np.ndarray:
         """Return each row's sum, from the column `first` on."""
-        counts = self.counts * (self.columns >= first) if first else self.counts
-        return np.bincount(self.rows, counts, height).astype(np.int64)
+        totals = np.zeros(max(height, len(self._row_sums)), np.int64)
+        totals[: len(self._row_sums)] = self._row_sums
+        if first and len(skipped := np.flatnonzero(self.columns < first)):
+            np.subtract.at(totals, self.rows[skipped], self.counts[skipped])
+        return totals
 
     def occupied(self) -> np.ndarray:
         """Return the rows that have an entry."""
         return self.rows[run_starts(self.rows)]
-
-    def rows_unlike(self, other: Tally) -> np.ndarray:
-        """Return the rows in which the two differ, some of them several times."""
-        if isinstance(self, _Table) or isinstance(other, _Table):
-            return (self - other).occupied()
-        height = max(self.shape[0], other.shape[0])
-        is_as_long = np.bincount(self.rows, minlength=height) == np.bincount(other.rows, minlength=height)
-        a, b = self.only(is_as_long), other.only(is_as_long)  # Their entries now stand side by side.
-        return np.concatenate([np.flatnonzero(~is_as_long), a.rows[(a.columns != b.columns) | (a.counts != b.counts)]])
 
     def at(self, cells: Tally) -> np.ndarray:
         """Return the counts in the cells of another tally."""
@@ -231,6 +243,10 @@ class Tally:
         return _cells(self.rows, self.columns)
 
     @cached_property
+    def _row_sums(self) -> np.ndarray:
+        return np.bincount(self.rows, self.counts)
+
+    @cached_property
     def _running(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.counts)])
 
@@ -247,7 +263,7 @@ class _Table(Tally):
         self.rows, self.columns, self.counts = _entries(self._table.T)  # Listed when first asked for.
         return getattr(self, name)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return self._table.shape[1], len(self._table)
 
@@ -258,13 +274,9 @@ class _Table(Tally):
         return _Table(-self._table)
 
     def only(self, kept: np.ndarray) -> Tally:
-        return self if kept.all() else _Table(self._up_to(len(kept)) * kept)
-
-    def without(self, other: Tally) -> Tally:
-        if not isinstance(other, _Table) or other.shape[1] != self.shape[1]:
-            return super().without(other)
-        left = (self._table != 0) & (other._up_to(self.shape[0]) == 0)
-        return _Table(self._table * left) if left.any() else EMPTY
+        if not (count := np.count_nonzero(kept)):
+            return EMPTY
+        return self if count == len(kept) else _Table(self._up_to(len(kept)) * kept)
 
     def take(self, rows: np.ndarray) -> Tally:
         return _Table(self._reaching(rows).take(rows, axis=1)) if len(rows) else EMPTY
@@ -277,12 +289,15 @@ class _Table(Tally):
             spread[rows] = column
         return _Table(table)
 
+    def slice(self, start: int, stop: int) -> Tally:
+        return self if start == 0 and stop >= self.shape[0] else _Table(self._table[:, start:stop])
+
     def add_to(self, table: np.ndarray) -> None:
-        height, width = np.minimum(self.shape, table.shape)
+        height, width = map(min, self.shape, table.shape, strict=True)
         table.T[:width, :height] += self._table[:width, :height].astype(table.dtype, copy=False)
 
     def across(self, pairs: np.ndarray) -> Tally:
-        if len(pairs) == 0 or pairs[:, 0].max() > 4 * len(pairs) + _SLACK:
+        if len(pairs) == 0 or len(self._table) > FEW_COLUMNS or pairs[:, 0].max() > 4 * len(pairs) + _SLACK:
             return super().across(pairs)
         x, y = np.ascontiguousarray(pairs.T)
         return _Table(np.array([np.bincount(x, column.take(y)) for column in self._reaching(y)], np.int64))
@@ -318,6 +333,23 @@ class _Table(Tally):
 
 
 EMPTY = Tally(*np.empty((3, 0), np.int64))
+
+
+def _is_large(entries: int) -> bool:
+    return dispatch.use_compiled("tally", entries * _WORK_PER_ENTRY, entries * _EXPECTED_WORK_PER_ENTRY)
+
+
+def _is_full(entries: int | np.integer, cells: int) -> bool:
+    return bool(entries * _CELLS_PER_ENTRY > cells)
+
+
+def _table_shape(parts: Sequence[Tally]) -> tuple[int, int] | None:
+    """Return the shape of a table that holds all the tallies, if some are tables and it would not be far larger."""
+    if not (cells := sum(part._table.size for part in parts if isinstance(part, _Table))):
+        return None
+    heights, widths = zip(*(part.shape for part in parts), strict=True)
+    height, width = max(heights), max(widths)
+    return (height, width) if width <= FEW_COLUMNS or _is_full(cells, height * width) else None
 
 
 def _entries(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from rsdb.db import arrow
 from rsdb.db.batch import Batch
+from rsdb.kernels.tally import Tally
 from rsdb.maintenance import change_log, counting, memberships
 from rsdb.maintenance.delta import ABSENT, Delta
 from rsdb.maintenance.row_images import exact_sum
@@ -69,10 +70,13 @@ def advance(
     objects.delete(state, batch, arrow.take(delta.keys, np.flatnonzero(delta.old_hashes != ABSENT)))
     objects.evict(state, batch, delta.evicted_keys)
     granules.delete(state, batch, vanished)
-    change_log.record(state, batch, delta, step, after, rows, former)
+    relabelled = after.since(step.labels)
+    if state.definition.keep_changes:
+        change_log.record_unchanged(state, batch, step, after, relabelled)
+        change_log.record_changed(state, batch, delta, step, after, rows, former)
     granules.append(state, batch, new)
     _append_objects(state, batch, delta, granule_ids)
-    _append_counts(state, batch, delta, step, after)
+    _write_counts(state, batch, delta, step, after, relabelled)
     if is_redefined or step.labels.regions.names != after.regions.names:
         targets.replace(state, after.regions, classes)
 
@@ -102,11 +106,17 @@ def _append_objects(state: ModelState, batch: Batch, delta: Delta, granule_ids: 
         batch.append(state.table("objects"), arrow.take(rows, present))
 
 
-def _append_counts(state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels) -> None:
-    cones = tuple(new - old for new, old in zip(step.after.cones, step.before.cones, strict=True))
-    regions = tuple(new - old for new, old in zip(after.by_cone(), step.labels.by_cone(), strict=True))
-    rows = counts.as_rows(step.granules.ids, Counts(step.delta, cones), regions, delta.classes_after)
-    counts.append(state, batch, rows)
+def _write_counts(state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels, relabelled: Tally) -> None:
+    """Append the differences. If those would call for compacting, a step that has all the counts writes them afresh."""
+    ids, classes = step.granules.ids, delta.classes_after
+    if step.stored == state.totals.granules > 0 and counts.needs_compacting(state, sum(map(len, step.gained))):
+        counts.clear(state)
+        counts.append(state, batch, ids, step.after, after.by_cone(), classes)
+        return
+    regions = after.by_cone(relabelled)
+    if gone := step.labels.gone_by(after):
+        regions = tuple(new - old for new, old in zip(regions, step.labels.by_cone(gone), strict=True))
+    counts.append(state, batch, ids, Counts(step.delta, step.gained), regions, classes)
 
 
 def _update_totals(state: ModelState, delta: Delta, step: Step, after: Labels) -> None:
@@ -131,7 +141,7 @@ def _update_region_totals(state: ModelState, delta: Delta, step: Step, after: La
         certain += totals.certain - old.certain
         without_evidence += totals.without_evidence - old.without_evidence
         elsewhere = labels.blank_totals(after.regions.blank, outside, totals.without_evidence - old.without_evidence)
-        former = change_log.numbers_in(before.regions, after.regions)
+        former = before.regions.numbers_of(after.regions)
         kept = np.array(totals.regions, np.int64).reshape(-1, 4)[:, 1:] - old.objects
         elsewhere[former >= 0] = kept[former[former >= 0]]
         by_region = by_region + elsewhere

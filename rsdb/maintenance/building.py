@@ -58,7 +58,9 @@ def relabel(state: ModelState, definition: Definition) -> None:
     delta, everything = prepare(state, row_images.by_keys(state, pa.nulls(0))), granules.read_all(state)
     stored, old_labels = counts.read_labelled(state, everything, delta.classes_before)
     none = np.empty(0, np.int64)
-    step = Step(everything, len(everything), none, none, EMPTY, stored, old_labels, stored, NO_PAIRS)
+    step = Step(
+        everything, len(everything), none, none, EMPTY, stored, old_labels, (EMPTY,) * len(stored.cones), NO_PAIRS
+    )
     state.redefine(definition)
     apply.advance(state, delta, step, is_redefined=True)
 

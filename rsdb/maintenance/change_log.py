@@ -12,7 +12,7 @@ from rsdb.maintenance.step import Step
 from rsdb.state import changes
 from rsdb.state.labels import Labels
 from rsdb.state.model_state import ModelState
-from rsdb.state.regions import Regions, as_seen, every
+from rsdb.state.regions import as_seen, every
 
 
 class Standing(NamedTuple):
@@ -33,49 +33,48 @@ class Former(NamedTuple):
     standing: Standing
 
 
-def record(
+def record_changed(
     state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels, rows: np.ndarray, former: Former | None
 ) -> None:
-    """Record an update's flips. `rows` gives the granule of each changed row, whose old object is being removed."""
-    if state.definition.keep_changes == 0:
-        return
-    _record_unchanged_objects(state, batch, step, after)
+    """Record the flips of the objects whose own rows changed. `rows` gives the granule of each changed row."""
     if former is None:
         both = np.flatnonzero((delta.old_granules > 0) & delta.enters)
         old_rows = step.granules.rows_of(delta.old_granules[both])
         former = Former(both, Standing(step.labels, old_rows, delta.old_classes[both] > 0))
-    now = Standing(after, rows[former.ordinals], delta.new_classes[former.ordinals] > 0)
-    if found := _flips(former.standing, now):
+    if len(former.ordinals) == 0:
+        return
+    then, now = former.standing, Standing(after, rows[former.ordinals], delta.new_classes[former.ordinals] > 0)
+    old_cells = then.labels.cells.take(then.rows).renumbered(after.regions.numbers_of(then.labels.regions))
+    if found := _flips(then, now, after.cells.take(now.rows) - old_cells):
         objects, flips = found
         keys = arrow.take(delta.keys, former.ordinals[objects])
         changes.record_objects(state, batch, after.regions.names, arrow.table(id=keys, **flips))
 
 
-def numbers_in(regions: Regions, others: Regions) -> np.ndarray:
-    """Return the number that each of the others' targets has in `regions`, or -1."""
-    numbers = {name: number for number, name in enumerate(regions.names)}
-    return np.array([numbers.get(name, -1) for name in others.names], np.int64)
+def record_unchanged(state: ModelState, batch: Batch, step: Step, after: Labels, relabelled: Tally) -> None:
+    """Record the flips of the other objects, once the changed ones are removed.
 
-
-def _record_unchanged_objects(state: ModelState, batch: Batch, step: Step, after: Labels) -> None:
-    """All the labelled objects of a granule flip alike, and so do all the unlabelled ones."""
+    All the labelled objects of a granule flip alike, and so do all the unlabelled ones.
+    """
     height, members = step.stored, step.before.members
     labelled, stayed = members.totals(height, first=1), step.alive[:height]
     kinds = np.flatnonzero(np.concatenate([(members.totals(height) > labelled) & stayed, (labelled > 0) & stayed]))
     is_labelled, rows = np.divmod(kinds, max(height, 1))
-    if found := _flips(Standing(step.labels, rows, is_labelled > 0), Standing(after, rows, is_labelled > 0)):
+    then, now = (Standing(labels, rows, is_labelled > 0) for labels in (step.labels, after))
+    if len(rows) and (found := _flips(then, now, relabelled.take(rows))):
         which, flips = found
         batch.run()  # The objects whose own rows changed must be gone first.
         table = arrow.table(granule=step.granules.ids[rows[which]], labelled=is_labelled[which], **flips)
         changes.record_granules(state, after.regions.names, table)
 
 
-def _flips(before: Standing, after: Standing) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
-    """Return the objects that flip, with the target and the old and new region of each flip."""
-    if len(before.rows) == 0:
-        return None
-    former = numbers_in(before.labels.regions, after.labels.regions)
-    objects, targets = _candidates(before, after, former)
+def _flips(before: Standing, after: Standing, relabelled: Tally) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
+    """Return the objects that flip, with the target and the old and new region of each flip.
+
+    `relabelled` has an entry for each object and target whose label differs.
+    """
+    former = before.labels.regions.numbers_of(after.labels.regions)
+    objects, targets = _candidates(before, after, former, relabelled)
     if len(objects) == 0:
         return None
     old, new = before.regions(objects, former[targets]), after.regions(objects, targets)
@@ -84,12 +83,12 @@ def _flips(before: Standing, after: Standing) -> tuple[np.ndarray, dict[str, np.
     return (objects[flipped], flips) if len(flipped) else None
 
 
-def _candidates(before: Standing, after: Standing, former: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _candidates(
+    before: Standing, after: Standing, former: np.ndarray, relabelled: Tally
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the objects and targets that can have flipped. All others have the same label on both sides."""
     old, new, shared = before.labels, after.labels, np.flatnonzero(former >= 0)
-    old_cells = old.cells.take(before.rows).renumbered(numbers_in(new.regions, old.regions))
-    new_cells = new.cells.take(after.rows).renumbered(np.where(former >= 0, np.arange(len(former)), -1))
-    relabelled = new_cells - old_cells
+    relabelled = relabelled.renumbered(np.where(former >= 0, np.arange(len(former)), -1))
     in_doubt = (old.lacks_evidence[before.rows] != new.lacks_evidence[after.rows]) | (before.labelled != after.labelled)
     reblanked = shared[old.regions.blank[former[shared]] != new.regions.blank[shared]]
     if in_doubt.any() or len(reblanked):

@@ -13,7 +13,6 @@ from rsdb.maintenance import affected
 from rsdb.maintenance.delta import Delta
 from rsdb.maintenance.step import Step
 from rsdb.state import counts, granules
-from rsdb.state.counts import Counts
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 
@@ -30,24 +29,23 @@ def count(state: ModelState, delta: Delta) -> Step:
     before, labels = counts.read_labelled(state, known, delta.classes_before, len(everything))
     members = before.members + signed
 
-    def step(cones: Iterable[Tally], new_pairs: np.ndarray | None = NO_PAIRS) -> Step:
-        after = Counts(members, tuple(cones))
-        return Step(everything, stored, leaving, entering, signed, before, labels, after, new_pairs)
+    def step(gained: Iterable[Tally], new_pairs: np.ndarray | None = NO_PAIRS) -> Step:
+        return Step(everything, stored, leaving, entering, signed, before, labels, tuple(gained), new_pairs)
 
     if state.definition.relation.partitions:
-        return step([members])
+        return step([signed])
     if stored_pairs is not None:
         alive = members.totals(stored) > 0
         cones = zip(before.cones, stored_pairs, strict=True)
-        return step((cone + signed.across(pairs)).only(alive) for cone, pairs in cones)
+        return step(signed.across(pairs).only(alive) - old.only(~alive) for old, pairs in cones)
     counter = _PairCounter(state, everything, stored, signed, members)
-    found, new_pairs, order = counter.recount() if counter.is_recount_cheaper else counter.update(before.cones)
+    found, new_pairs, order = (counter.recount if counter.is_recount_cheaper else counter.update)(before.cones)
     # Near granules are stored together, which keeps DuckDB's min-max indexes sharp.
     return step(found, new_pairs).with_new_in_order(order[order >= stored])
 
 
 class _Counted(NamedTuple):
-    cones: list[Tally]
+    gained: list[Tally]
     new_pairs: np.ndarray | None  # Those that involve a new granule.
     order: np.ndarray  # Rows that include the new granules, with near ones together.
 
@@ -66,14 +64,15 @@ class _PairCounter:
         # A recount compares each living granule with half of the others; an update, with those that moved.
         self.is_recount_cheaper = stored == totals.granules and len(self.alive) < 2 * len(self.moved)
 
-    def recount(self) -> _Counted:
+    def recount(self, before: Sequence[Tally]) -> _Counted:
         alive = self.alive
         points = PointSet(self.rule.transform(self.points)).subset(alive)
         cones, pairs = search_all(self.rule, points, self.members.take(alive), self.room)
         pairs = None if pairs is None else alive[pairs]
         if pairs is not None and self.stored:
             pairs = pairs[(pairs >= self.stored).any(axis=1)]
-        return _Counted([cone.spread(alive) for cone in cones], pairs, alive[points.spatial_order])
+        gained = [cone.spread(alive) - old for cone, old in zip(cones, before, strict=True)]
+        return _Counted(gained, pairs, alive[points.spatial_order])
 
     def update(self, before: Sequence[Tally]) -> _Counted:
         """Give old granules the delta's weights. The converse of the same search gives the new ones their counts."""
@@ -86,12 +85,13 @@ class _PairCounter:
             points = PointSet(self.rule.transform(self.points, cone))
             targets, sources = points.subset(alive), points.subset(moved)
             found.append(search(self.rule, targets, sources, signed, self.room if back else 0, back))
-        cones = [
-            (old + own.sums.spread(alive)).only(is_kept) + other.converse.spread(moved).only(is_new)
+        is_gone = ~(is_kept | is_new)
+        gained = [
+            own.sums.spread(alive).only(is_kept) + other.converse.spread(moved).only(is_new) - old.only(is_gone)
             for old, own, other in zip(before, found, reversed(found), strict=True)
         ]
         pairs = self._new_pairs(found[0].pairs, found[-1].pairs) if back else NO_PAIRS
-        return _Counted(cones, pairs, moved[sources.spatial_order])
+        return _Counted(gained, pairs, moved[sources.spatial_order])
 
     def _new_pairs(self, forward: np.ndarray | None, backward: np.ndarray | None) -> np.ndarray | None:
         """Return the pairs that lead to a new granule, and those that lead from one to an old one."""

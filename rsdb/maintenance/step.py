@@ -27,9 +27,15 @@ class Step:
     before: Counts
     labels: Labels
     """The regions before the delta."""
-    after: Counts
+    gained: tuple[Tally, ...]
+    """The neighbours that each granule gains or loses, in each cone."""
     new_pairs: np.ndarray | None
     """The memberships that involve a new granule, or None if there is no room for them."""
+
+    @cached_property
+    def after(self) -> Counts:
+        cones = (old + gained for old, gained in zip(self.before.cones, self.gained, strict=True))
+        return Counts(self.before.members + self.delta, tuple(cones))
 
     @cached_property
     def alive(self) -> np.ndarray:
@@ -49,14 +55,13 @@ class Step:
         order = np.concatenate([np.arange(self.stored), new])
         moved_to = np.empty_like(order)
         moved_to[order] = np.arange(len(order))
-        after = self.after.take(order)
         return replace(
             self,
             granules=Granules(
                 self.granules.ids, self.granules.digests[order], self.granules.points.take(order, axis=0)
             ),
             entering=moved_to[self.entering],
-            delta=self.delta.take(order) if self.stored else after.members,
-            after=after,
+            delta=self.delta.take(order),
+            gained=tuple(cone.take(order) for cone in self.gained),
             new_pairs=None if self.new_pairs is None else moved_to[self.new_pairs],
         )

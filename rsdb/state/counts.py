@@ -13,7 +13,7 @@ import pyarrow as pa
 from rsdb.db import arrow
 from rsdb.db.batch import Batch
 from rsdb.db.sql_text import Sql, render
-from rsdb.kernels.tally import EMPTY, Tally
+from rsdb.kernels.tally import EMPTY, LAST_COLUMN, Tally
 from rsdb.state.classes import Classes
 from rsdb.state.granules import MOST_LISTED, Granules, among
 from rsdb.state.labels import Labels
@@ -22,6 +22,8 @@ from rsdb.state.regions import Regions
 
 _GRANULES_PER_JOIN = 20_000  # Planning a join costs as much as reading the counts of this many granules.
 _WORTH_A_JOIN = 3  # To read a third of a range of granules, it is as quick to read them all.
+_ROWS_PER_INSERT = 1 << 20
+_MOST_FOR_NUMPY = 1_000  # Granules. DuckDB hands over a larger result several times as fast in Arrow.
 _SLACK = 50_000  # Rows. A table this small is not worth compacting.
 
 
@@ -48,10 +50,10 @@ def read_labelled(state: ModelState, granules: Granules, classes: Classes, heigh
     *cells, codes = _read_cells(state, granules, classes, Sql("members, neighbors, region"))
     counts, (rows, indexes, cone, *_) = _summed(state, *cells), cells
     regions = Regions(state.definition, classes.present, counts.cones, height or len(granules))
-    # A target that is gone can have left rows behind, which sum to nothing.
-    targets = regions.target_numbers[cone, indexes]
-    stored = np.flatnonzero((codes != 0) & (targets >= 0))
-    return counts, Labels.stored(regions, Tally.of(rows[stored], targets[stored], codes[stored]))
+    held = np.flatnonzero(codes != 0)
+    targets = regions.target_numbers.take(cone.take(held).astype(np.int64) * LAST_COLUMN + indexes.take(held))
+    # A target that is gone can have left rows behind. They sum to nothing, so they can count for the first one.
+    return counts, Labels.stored(regions, Tally.of(rows.take(held), np.maximum(targets, 0), codes.take(held)))
 
 
 def read_members(state: ModelState, granules: Granules, classes: Classes) -> Tally:
@@ -59,13 +61,26 @@ def read_members(state: ModelState, granules: Granules, classes: Classes) -> Tal
     return Tally.of(rows, indexes, members)
 
 
-def append(state: ModelState, batch: Batch, rows: pa.Table) -> None:
-    """Append rows that `as_rows` has made."""
-    totals = state.totals
-    if totals.count_rows == 0:
-        totals.compacted_count_rows = len(rows)
-    batch.append(state.table("counts"), rows)
-    totals.count_rows += len(rows)
+def append(
+    state: ModelState, batch: Batch, ids: np.ndarray, counts: Counts, regions: tuple[Tally, ...], classes: Classes
+) -> None:
+    """Append what `as_rows` takes, a block of granules at a time, which bounds the memory."""
+    totals, was_empty, step = state.totals, state.totals.count_rows == 0, counts.cones[0].rows_per(_ROWS_PER_INSERT)
+    for start in range(0, len(ids), step):
+        members, *cones = (tally.slice(start, start + step) for tally in (counts.members, *counts.cones))
+        codes = tuple(tally.slice(start, start + step) for tally in regions)
+        rows = as_rows(ids[start : start + step], Counts(members, tuple(cones)), codes, classes)
+        batch.append(state.table("counts"), rows)
+        totals.count_rows += len(rows)
+    if was_empty:
+        totals.compacted_count_rows = totals.count_rows
+
+
+def clear(state: ModelState) -> None:
+    """Replace the table, since deleted rows would stay in it until a checkpoint."""
+    table = state.table("counts")
+    state.session.run(t"CREATE OR REPLACE TABLE {table} AS FROM {table} LIMIT 0")
+    state.totals.count_rows = 0
 
 
 def as_rows(ids: np.ndarray, counts: Counts, regions: tuple[Tally, ...], classes: Classes) -> pa.Table:
@@ -92,8 +107,8 @@ def summed_sql(state: ModelState) -> Sql:
     return Sql(f"({render('state/summed_counts', counts=state.table('counts'))})")
 
 
-def needs_compacting(state: ModelState) -> bool:
-    return state.totals.count_rows > 2 * state.totals.compacted_count_rows + _SLACK
+def needs_compacting(state: ModelState, more_rows: int = 0) -> bool:
+    return state.totals.count_rows + more_rows > 2 * state.totals.compacted_count_rows + _SLACK
 
 
 def compact(state: ModelState) -> None:
@@ -113,7 +128,7 @@ def _summed(
 ) -> Counts:
     cones = range(state.definition.relation.targets.cones)
     by_cone = [np.flatnonzero(cone == number) for number in cones] if len(cones) > 1 else [slice(None)]
-    held = np.flatnonzero(members)
+    held = np.flatnonzero(members != 0)
     return Counts(
         Tally.of(rows[held], indexes[held], members[held]),
         tuple(Tally.of(rows[some], indexes[some], neighbors[some]) for some in by_cone),
@@ -127,9 +142,9 @@ def _read_cells(
     if len(granules) == 0:
         return [np.empty(0, np.int64)] * (4 + values.count(","))
     where = t"{_covering(state, granules.ids)} AND {condition}" if condition else _covering(state, granules.ids)
-    ids, codes, *rest = state.session.arrays(
-        t"SELECT granule, class, cone, {values} FROM {state.table('counts')} WHERE {where}"
-    )
+    query, session = t"SELECT granule, class, cone, {values} FROM {state.table('counts')} WHERE {where}", state.session
+    is_few = len(granules) <= _MOST_FOR_NUMPY
+    ids, codes, *rest = session.arrays(query) if is_few else map(arrow.to_numpy, session.arrow(query).columns)
     # The rows of a class that is gone sum to nothing, so they can count for the unlabelled.
     columns = [granules.rows_of(ids), np.append(classes.index_of_code, 0).take(codes, mode="clip"), *rest]
     if columns[0].min(initial=0) >= 0:

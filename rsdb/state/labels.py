@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsdb.kernels.tally import EMPTY, Index, Tally
+from rsdb.kernels.tally import Index, Tally
 from rsdb.state.classes import Classes
 from rsdb.state.regions import BND, BOTH, NEG, POS, Regions
 
@@ -34,11 +34,20 @@ class Labels:
         codes = self.cells.between(rows, targets, targets)
         return np.where(codes != 0, codes, np.where(self.lacks_evidence[rows], BND, self.regions.blank[targets]))
 
-    def by_cone(self) -> tuple[Tally, ...]:
-        """Return the labels by row and class index, with a tally for each cone, as the table `counts` has them."""
-        regions = self.regions
+    def since(self, before: Labels) -> Tally:
+        """Return the differences of the codes from those before, by row and today's target number."""
+        return self.cells - before.cells.renumbered(self.regions.numbers_of(before.regions))
+
+    def by_cone(self, cells: Tally | None = None) -> tuple[Tally, ...]:
+        """Return the labels, or other `cells`, by row and class index for each cone, as the table `counts` has them."""
+        regions, cells = self.regions, self.cells if cells is None else cells
         cones = (np.where(regions.cone == cone, regions.class_index, -1) for cone in range(len(regions.cones)))
-        return tuple(self.cells.renumbered(indexes) for indexes in cones)
+        return tuple(cells.renumbered(indexes) for indexes in cones)
+
+    def gone_by(self, after: Labels) -> Tally:
+        """Return the labels of the targets that no longer exist afterwards."""
+        numbers = after.regions.numbers_of(self.regions)
+        return self.cells.renumbered(np.where(numbers < 0, np.arange(len(numbers)), -1))
 
     def totals(self, members: Tally) -> RegionTotals:
         """Count the objects of these granules, given their members by class index."""
@@ -62,7 +71,8 @@ class Labels:
         if not (held := members.where(members.columns > 0)):
             return 0
         kept = (cells.counts == POS) | (cells.counts == BOTH)
-        accepted = Tally(cells.rows, cells.columns, kept.astype(np.int64)).where(kept) if len(cells) else EMPTY
+        accepted = cells.where(kept)
+        accepted = Tally(accepted.rows, accepted.columns, np.ones(len(accepted), np.int64))
         first = np.searchsorted(regions.class_indexes, held.columns)
         holding = regions.kind.holding_each(len(regions.class_indexes))
         if holding == 0:

@@ -41,6 +41,7 @@ class Regions:
         self.targets = self.kind.of(classes)
         self.names = [target.name for target in self.targets]
         self.thresholds = [definition.thresholds_of(target) for target in self.names]
+        self._distinct_thresholds = set({id(own): own for own in self.thresholds}.values())  # Hashing each is slow.
         spans = np.array([target[1:] for target in self.targets], np.int64).reshape(-1, 4)
         self.class_index, self.first, self.last, self.cone = spans.T
 
@@ -68,6 +69,13 @@ class Regions:
         numbers[self.cone, self.class_index] = np.arange(len(self.targets))
         return numbers
 
+    def numbers_of(self, others: Regions) -> np.ndarray:
+        """Return the number that each of the others' targets has here, or -1."""
+        if others.names == self.names:
+            return np.arange(len(self.names))
+        numbers = {name: number for number, name in enumerate(self.names)}
+        return np.array([numbers.get(name, -1) for name in others.names], np.int64)
+
     def at(self, rows: np.ndarray, targets: Index) -> Judged:
         """Judge each row for the target beside it, or for one target."""
         own = self._evidence(rows, targets, self.cone[targets])
@@ -78,15 +86,16 @@ class Regions:
         """Return the regions that differ from the blank ones, by row and target."""
         if not self.targets:
             return EMPTY
-        if self.kind.is_ordered:
-            step = _CELLS_PER_BLOCK // len(self.targets) + 1
-            return Tally.stack(
-                [self._unions_in(rows).shifted(rows[0]) for rows in _blocks(self.height, step)] or [EMPTY]
-            )
-        cells = self.cones[0].renumbered(self.target_numbers[0])
-        own = cells.counts, self.sizes[0][cells.rows]
-        region = self._judge(cells.columns, own, own)
-        return Tally(cells.rows, cells.columns, region.astype(np.int64)).where(region != self.blank[cells.columns])
+        rows = (
+            _CELLS_PER_BLOCK // len(self.targets) + 1
+            if self.kind.is_ordered
+            else self.cones[0].rows_per(_CELLS_PER_BLOCK)
+        )
+        judge = self._unions_in if self.kind.is_ordered else self._classes_in
+        if self.height <= rows:
+            return judge(0, self.height)
+        starts = range(0, self.height, rows)
+        return Tally.stack([judge(start, min(start + rows, self.height)).shifted(start) for start in starts])
 
     def accepts(self, targets: np.ndarray, support: np.ndarray, size: np.ndarray) -> np.ndarray:
         """Apply the POS test alone, to counts from elsewhere whose last axis goes with `targets`."""
@@ -107,34 +116,40 @@ class Regions:
             size=size,
         )
 
-    def _unions_in(self, rows: np.ndarray) -> Tally:
+    def _classes_in(self, start: int, stop: int) -> Tally:
+        """Judge some rows for the classes among their neighbours. For any other class, a row is in its blank region."""
+        cells = self.cones[0].slice(start, stop).renumbered(self.target_numbers[0])
+        own = cells.counts, self.sizes[0][start:stop].take(cells.rows)
+        region = self._judge(cells.columns, own, own)
+        return Tally(cells.rows, cells.columns, region.astype(np.int64)).where(region != self.blank.take(cells.columns))
+
+    def _unions_in(self, start: int, stop: int) -> Tally:
         """Judge some rows for all unions at once. A union's support is a difference of two running sums."""
         width = self.class_indexes[-1] + 1
-        running = np.zeros((len(self.cones), len(rows), width), np.int64)
+        running = np.zeros((len(self.cones), width, stop - start), np.int32)
         for cone, table in zip(self.cones, running, strict=True):
-            cone.slice(int(rows[0]), int(rows[-1]) + 1).add_to(table)
-        running[:, :, 0] = 0
-        np.cumsum(running, axis=2, out=running)
+            cone.slice(start, stop).add_to(table.T)
+        running[:, 0] = 0
+        np.cumsum(running, axis=1, out=running)
 
         def evidence(cones: np.ndarray) -> _Evidence:
-            support = running[cones, :, np.minimum(self.last, width - 1)] - running[cones, :, self.first - 1]
-            return support.T, running[cones, :, -1].T
+            support = running[cones, np.minimum(self.last, width - 1)] - running[cones, self.first - 1]
+            return support.T, running[cones, -1].T
 
         own = evidence(self.cone)
-        region = self._judge(
-            np.arange(len(self.targets)), own, evidence(1 - self.cone) if self.kind.rejects_on_opposite_cone else own
-        )
-        return Tally.dense(np.where(region == BND, 0, region))
+        against = evidence(1 - self.cone) if self.kind.rejects_on_opposite_cone else own
+        region = self._judge(np.arange(len(self.targets)), own, against)
+        return Tally.dense(region * (region != BND))
 
     def _judge(self, targets: Index, own: _Evidence, against: _Evidence) -> np.ndarray:
         """The last axis of the evidence goes with `targets`."""
-        outcome = np.empty(own[0].shape, np.int8)
+        outcome = np.empty_like(own[0], np.int8)
         for thresholds, chosen in self._by_thresholds(targets):
             accepted = thresholds.accepts(own[0][..., chosen], own[1][..., chosen])
             outcome[..., chosen] = accepted * np.int8(2) + thresholds.rejects(
                 against[0][..., chosen], against[1][..., chosen]
             )
-        return _UNION_REGIONS[outcome] if self.kind.is_ordered else _CLASS_REGIONS[outcome * (own[1] > 0)]
+        return _UNION_REGIONS[outcome] if self.kind.is_ordered else _CLASS_REGIONS.take(outcome * (own[1] > 0))
 
     def _evidence(self, rows: np.ndarray, targets: Index, cones: Index) -> _Evidence:
         if np.ndim(cones) == 0 or len(self.cones) == 1:
@@ -148,7 +163,7 @@ class Regions:
 
     def _by_thresholds(self, targets: Index) -> list[tuple[Thresholds, np.ndarray | slice]]:
         """Group the targets by their thresholds."""
-        distinct = set(self.thresholds) if np.ndim(targets) else {self.thresholds[targets]}
+        distinct = self._distinct_thresholds if np.ndim(targets) else {self.thresholds[targets]}
         if len(distinct) <= 1:
             return [(own, slice(None)) for own in distinct]
         return [(own, np.array([own == other for other in self.thresholds])[targets]) for own in distinct]
@@ -168,7 +183,3 @@ def every(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 @lru_cache
 def _rejects_without_support(thresholds: Thresholds) -> bool:
     return bool(thresholds.rejects(np.zeros(1, np.int64), np.ones(1, np.int64))[0])
-
-
-def _blocks(height: int, step: int) -> list[np.ndarray]:
-    return [np.arange(start, min(start + step, height)) for start in range(0, height, step)]

@@ -130,9 +130,8 @@ def test_digests_are_those_of_the_stored_format():
     assert grouping.digests(np.array([[0.25, 3.0]])).tolist() == [3154221955365208064]
 
 
-@pytest.mark.parametrize("width", [3, 40])
-@pytest.mark.parametrize("height", [50, 100_000])
-def test_a_tally_behaves_like_a_matrix(height, width):
+@pytest.mark.parametrize(("height", "width"), [(50, 3), (100_000, 3), (12, 20), (50, 40), (400, 300), (100_000, 40)])
+def test_a_tally_behaves_like_a_matrix(path, height, width):
     random = np.random.default_rng(0)
 
     def pair(height):
@@ -145,17 +144,19 @@ def test_a_tally_behaves_like_a_matrix(height, width):
         rows, columns = np.nonzero(matrix)
         return np.array_equal([tally.rows, tally.columns, tally.counts], [rows, columns, matrix[rows, columns]])
 
-    tallest = height + 10
+    tallest = height + 30
     (a, dense_a), (b, dense_b) = pair(height), pair(30)
     rows, mask = np.append(a.rows[::-2], tallest - 1), random.random(tallest) < 0.5
     assert equals(a, dense_a) and equals(a - b, dense_a - dense_b) and len(a - a) == 0
     assert equals(a.take(rows), dense_a[rows]) and equals(a.only(mask), dense_a * mask[:, None])
-    assert equals(a.without(b), dense_a * (dense_b == 0)) and equals(b.without(a), dense_b * (dense_a == 0))
     assert equals(b.spread(np.arange(30) * 2).take(np.arange(30) * 2), dense_b)
     assert equals(a.across(np.column_stack([rows * 0 + 1, rows])), np.array([0 * dense_a[0], dense_a[rows].sum(0)]))
     assert (a.between(rows, 1, 60) == a.between(rows, rows * 0 + 1, rows * 0 + 60)).all()
-    assert (a.between(rows, 1, 60) == dense_a[rows, 1:].sum(axis=1)).all()
+    assert (a.between(rows, 1, 60) == dense_a[rows, 1:61].sum(axis=1)).all()
     assert (a.totals(tallest, first=1) == dense_a[:, 1:].sum(axis=1)).all()
-    for other, dense in ((b, dense_b), (a + b, dense_a + dense_b), (a + a.only(mask), dense_a * (1 + mask[:, None]))):
-        assert set(a.rows_unlike(other)) == set(np.flatnonzero((dense_a != dense).any(axis=1)))
+    rows, columns, (in_a, in_b) = Tally.aligned([a, b])
+    assert np.array_equal([rows, columns], np.nonzero(abs(dense_a) + abs(dense_b)))
+    assert np.array_equal([in_a, in_b], [dense_a[rows, columns], dense_b[rows, columns]])
+    assert equals(a.slice(7, 40), dense_a[7:40]) and equals(a.packed(), dense_a)
+    assert equals(a.renumbered(np.arange(width)[::-1] - 1), dense_a[:, ::-1][:, 1:])
     assert (a.at(b) == dense_a[b.rows, b.columns]).all()

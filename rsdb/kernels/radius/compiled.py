@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsdb.kernels import prefilters, threads
+from rsdb.kernels import prefilters, tally_kernels, threads
 from rsdb.kernels.compiler import call
 from rsdb.kernels.point_set import PointSet
 from rsdb.kernels.radius.job import PairBuffer, RadiusJob
@@ -74,7 +74,10 @@ class _Pass:
             self.pair_buffer.add(pairs)
         if self.columns <= FEW_COLUMNS:
             return Tally.dense(np.concatenate(parts).take(self.positions, axis=0)), self._converse()
-        return Tally.stack(parts).take(self.positions), self._converse()
+        sums = Tally.stack(parts)
+        parts.clear()
+        sums = sums.take(self.positions)
+        return sums.packed(), self._converse()
 
     def _count(self, leaves: range) -> tuple[np.ndarray | Tally, np.ndarray | None]:
         """Return the sums of some leaves, and their pairs while there is room."""
@@ -82,8 +85,10 @@ class _Pass:
         sums, pairs, found = self._traverse(leaves, self.by_thread[threading.get_ident()], room)
         if room < found <= self.pair_buffer.room:
             _, pairs, _ = self._traverse(leaves, self.one_way, found)
-        table = sums.transpose(0, 2, 1).reshape(-1, self.columns)
-        part = table if self.columns <= FEW_COLUMNS else Tally.dense(table).shifted(leaves.start * LEAF)
+        if self.columns <= FEW_COLUMNS:
+            part = sums.transpose(0, 2, 1).reshape(-1, self.columns)
+        else:
+            part = Tally(*tally_kernels.of_leaves(sums)).shifted(leaves.start * LEAF)
         return part, pairs[:found].copy() if found <= len(pairs) else None
 
     def _traverse(self, leaves: range, converse: Converse, room: int) -> tuple[np.ndarray, np.ndarray, int]:
