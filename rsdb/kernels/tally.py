@@ -14,6 +14,7 @@ LAST_COLUMN = (1 << _COLUMN_BITS) - 1
 FEW_COLUMNS = 8
 _SLACK = 1 << 14  # A table of so few cells is cheap, however empty.
 _CELLS_PER_ENTRY = 3  # An entry takes as much memory as so many cells of a table.
+_MOST_MERGED = 4  # More tallies are summed faster by sorting their entries.
 _WORK_PER_ENTRY = 50  # What a kernel saves on one operation,
 _EXPECTED_WORK_PER_ENTRY = 1_000  # and on all those of an update.
 
@@ -71,7 +72,7 @@ class Tally:
             for part in parts:
                 part.add_to(table.T)
             return _Table(table)
-        if _is_large(sum(map(len, parts))):
+        if len(parts) <= _MOST_MERGED and _is_large(sum(map(len, parts))):
             return Tally(*reduce(compiled.merged, (part.entries for part in sorted(parts, key=len))))
         return Tally.of(*Tally.stack(parts).entries)
 

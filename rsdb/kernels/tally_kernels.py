@@ -118,14 +118,15 @@ def _list_leaves(sums: np.ndarray, out: Entries) -> None:
     for leaf in range(len(sums)):
         next_of[:] = 0
         for column in range(len(masks)):
-            mask, lanes = 0, sums[leaf, column]
+            mask, lanes = np.int64(0), sums[leaf, column]
             for lane in range(WIDTH):
                 mask |= np.int64(lanes[lane] != 0) << lane
                 next_of[lane] += lanes[lane] != 0
             masks[column] = mask
         for lane in range(WIDTH):
             next_of[lane], size = size, size + next_of[lane]
-        for column, mask in enumerate(masks):
+        for column in range(len(masks)):
+            mask = masks[column]
             while mask:
                 lane = lowest_bit(mask)
                 mask &= mask - 1

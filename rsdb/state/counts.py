@@ -20,8 +20,8 @@ from rsdb.state.labels import Labels
 from rsdb.state.model_state import ModelState
 from rsdb.state.regions import Regions
 
-_GRANULES_PER_JOIN = 20_000  # Planning a join costs as much as reading the counts of this many granules.
-_WORTH_A_JOIN = 3  # To read a third of a range of granules, it is as quick to read them all.
+_ROWS_PER_JOIN = 50_000  # Planning a join costs as much as reading so many rows.
+_WORTH_A_JOIN = 1.5  # To read two thirds of a range of granules, it is as quick to read them all.
 _ROWS_PER_INSERT = 1 << 20
 _MOST_FOR_NUMPY = 1_000  # Granules. DuckDB hands over a larger result several times as fast in Arrow.
 _SLACK = 50_000  # Rows. A table this small is not worth compacting.
@@ -158,6 +158,7 @@ def _covering(state: ModelState, ids: np.ndarray) -> Template:
     if len(ids) >= state.totals.granules:
         return t"true"
     first, last = int(ids.min()), int(ids.max())
-    if len(ids) <= MOST_LISTED or last - first > _WORTH_A_JOIN * len(ids) + _GRANULES_PER_JOIN:
+    spared = (last - first - _WORTH_A_JOIN * len(ids)) * state.totals.count_rows / state.totals.granules
+    if len(ids) <= MOST_LISTED or spared > _ROWS_PER_JOIN:
         return among(Sql("granule"), ids)
     return t"granule BETWEEN {first} AND {last}"

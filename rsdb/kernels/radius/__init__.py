@@ -14,6 +14,7 @@ from rsdb.kernels.tally import EMPTY, Tally
 lazy import rsdb.kernels.radius.compiled as compiled
 
 FEWEST_FOR_KERNEL = 12  # With fewer points on one side, building the other side's tree is the larger job.
+_WORK_OF_CONES = 3  # A cone holds a large share of all points, and NumPy has to list each related pair.
 
 type _Block = tuple[np.ndarray, Tally]
 
@@ -36,7 +37,7 @@ def search(
         return Found(EMPTY, NO_PAIRS)
     job = RadiusJob(rule, targets, sources, weights, back, PairBuffer(room))
     work = job.work if min(len(targets), len(sources)) >= FEWEST_FOR_KERNEL else 0
-    if not dispatch.use_compiled(("radius", rule.penalty), work):
+    if not dispatch.use_compiled(("radius", rule.penalty), work if rule.is_symmetric else work * _WORK_OF_CONES):
         sums, converse = in_numpy.count(job)
     elif tasks := dispatch.cluster_tasks(job.for_cluster(), work):
         sums, converse = _on_cluster(tasks, job)

@@ -85,11 +85,10 @@ class _Pass:
         sums, pairs, found = self._traverse(leaves, self.by_thread[threading.get_ident()], room)
         if room < found <= self.pair_buffer.room:
             _, pairs, _ = self._traverse(leaves, self.one_way, found)
+        listed = pairs[:found].copy() if found <= len(pairs) else None
         if self.columns <= FEW_COLUMNS:
-            part = sums.transpose(0, 2, 1).reshape(-1, self.columns)
-        else:
-            part = Tally(*tally_kernels.of_leaves(sums)).shifted(leaves.start * LEAF)
-        return part, pairs[:found].copy() if found <= len(pairs) else None
+            return sums.transpose(0, 2, 1).reshape(-1, self.columns), listed
+        return Tally(*tally_kernels.of_leaves(sums)).shifted(leaves.start * LEAF), listed
 
     def _traverse(self, leaves: range, converse: Converse, room: int) -> tuple[np.ndarray, np.ndarray, int]:
         sums, pairs = np.zeros((len(leaves), self.columns, LEAF), np.int32), np.empty((room, 2), np.int64)

@@ -1,6 +1,7 @@
 """Radius search in NumPy, which compares every pair. It takes the small jobs, which should not wait for Numba."""
 
 from collections.abc import Iterator
+from itertools import batched
 
 import numpy as np
 
@@ -9,16 +10,20 @@ from rsdb.kernels.rule import Rule
 from rsdb.kernels.tally import EMPTY, Tally
 
 _PAIRS_PER_BLOCK = 1 << 15  # The running sums stay in the processor's cache.
+_BLOCKS_PER_SUM = 16
 
 
 def count(job: RadiusJob) -> tuple[Tally, Tally]:
     """Return the targets' sums and the sources'."""
-    sums, converse = [], []
-    for pairs in related_pairs(job.rule, job.targets.points, job.sources.points):
-        sums.append(job.weights.across(pairs))
-        converse.append(EMPTY if job.back is EMPTY else job.back.across(pairs[:, ::-1]))
+    sums = converse = EMPTY
+    for blocks in batched(
+        related_pairs(job.rule, job.targets.points, job.sources.points), _BLOCKS_PER_SUM, strict=False
+    ):
+        pairs = np.concatenate(blocks)
+        sums += job.weights.across(pairs)
+        converse += EMPTY if job.back is EMPTY else job.back.across(pairs[:, ::-1])
         job.pair_buffer.add(pairs)
-    return Tally.sum(sums), Tally.sum(converse)
+    return sums, converse
 
 
 def related_pairs(rule: Rule, targets: np.ndarray, sources: np.ndarray) -> Iterator[np.ndarray]:
