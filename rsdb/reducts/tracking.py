@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsdb.kernels.subsets.inputs import Groups
+from rsdb.kernels.subsets.inputs import Groups, SubsetFamily
 from rsdb.kernels.tally import Tally
-from rsdb.reducts import greedy, reading, storage
+from rsdb.reducts import candidates, greedy, reading, storage
 from rsdb.reducts.goal import Goal, names_of
 from rsdb.reducts.measures import MEASURES, Measure
 from rsdb.reducts.problem import Problem, counter_for
 from rsdb.reducts.storage import LossSums, Tracked
-from rsdb.state import granules, views
+from rsdb.state import views
 from rsdb.state.classes import Classes
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
@@ -52,6 +52,7 @@ def recount(state: ModelState) -> None:
 
 def follow(state: ModelState, affected: Granules, signed: Tally, before: Classes, after: Classes) -> None:
     """Update the reduct after a delta was written. `signed` has the change in members of each of the granules."""
+    candidates.follow(state, affected)
     signed = signed.where(signed.columns > 0)
     if len(signed) == 0:
         return
@@ -59,11 +60,11 @@ def follow(state: ModelState, affected: Granules, signed: Tally, before: Classes
         return recount(state)
     tracked, counter = Tracked.of(state), counter_for(state.definition)
     old_measure, measure = (MEASURES[tracked.goal.measure](state.definition, classes) for classes in (before, after))
-    groups, change = _groups_with_change(state, affected, signed, after)
+    families = tracked.families(measure)
+    groups, change = _groups_with_change(state, affected, signed, after, families[-1])
     moved = replace(groups, weights=change).where(change != 0)
 
     def count(targets: Groups, sources: Groups) -> np.ndarray:
-        families = tracked.families(measure)
         return np.concatenate([counter.count(family, measure.buckets, targets, sources) for family in families])
 
     shift, of_moved = count(groups, moved), count(moved, groups)
@@ -74,9 +75,9 @@ def follow(state: ModelState, affected: Granules, signed: Tally, before: Classes
         difference = _update_counts(state, old_measure, measure, groups, change, shift, of_moved)
     sums = storage.read_sums(state).plus(difference)
     if tracked.is_reduct(measure, sums):
-        storage.set_totals(state, tracked, sums)
+        storage.set_sums(state, sums)
     else:
-        _repair(state, Problem(state.definition, after, groups.where(groups.weights > 0), tracked.goal), tracked.subset)
+        _repair(state, Problem.read(state, tracked.goal), tracked.subset)
 
 
 def differences(state: ModelState) -> Iterator[str]:
@@ -92,9 +93,8 @@ def differences(state: ModelState) -> Iterator[str]:
     if not tracked.is_reduct(measure, sums) or not set(tracked.goal.include) <= set(tracked.subset):
         yield "the tracked attributes are no reduct"
     kept = np.full(len(problem.groups), not measure.is_linear)
-    expected = storage.counts_table(problem.groups.where(kept), measure.classes, counts[..., kept])
-    parts = {"stored": state.table("reduct_counts"), "expected": expected, "objects": state.table("objects")}
-    if state.session.rows("verify/table", **parts) or stored.held != sums.held or list(stored.lost) != list(sums.lost):
+    are_stored = storage.holds_counts(state, problem.groups.where(kept), measure.classes, counts[..., kept])
+    if not are_stored or stored.held != sums.held or list(stored.lost) != list(sums.lost):
         yield "the counts behind the tracked reduct are wrong"
 
 
@@ -108,17 +108,18 @@ def _must_recount(state: ModelState, moved: int, before: Classes, after: Classes
 
 
 def _groups_with_change(
-    state: ModelState, affected: Granules, signed: Tally, classes: Classes
+    state: ModelState, affected: Granules, signed: Tally, classes: Classes, family: SubsetFamily
 ) -> tuple[Groups, np.ndarray]:
-    """Return the current groups, with those that have just gone at weight 0, and each one's change in weight."""
-    everything = granules.read_all(state)
-    members = reading.read_members(state, everything, classes)
+    """Return the groups near the change, and each one's change in weight. Those that have just gone weigh 0."""
     rows, signed = signed.compact()
-    everything, rows = everything.including(affected.take(rows))
-    change = Tally.of(rows[signed.rows], signed.columns, signed.counts)
+    moved = affected.take(rows)
+    near = candidates.near(state, moved, family)
+    near += moved.take(np.flatnonzero(near.rows_of(moved.ids) < 0))
+    members = reading.read_members(state, near, classes)
+    change = Tally.of(near.rows_of(moved.ids)[signed.rows], signed.columns, signed.counts)
     cells = members + Tally(change.rows, change.columns, abs(change.counts))
     weights, grown = (tally.between(cells.rows, cells.columns, cells.columns) for tally in (members, change))
-    return reading.groups_of(state, everything, Tally(cells.rows, cells.columns, weights)), grown
+    return reading.groups_of(state, near, Tally(cells.rows, cells.columns, weights)), grown
 
 
 def _update_counts(
@@ -131,13 +132,12 @@ def _update_counts(
     of_moved: np.ndarray,
 ) -> LossSums:
     """Move the stored counts of the groups that the change touches, and return the difference that it makes."""
-    touched = np.isin(groups.granules, groups.granules[shift.any(axis=(0, 1, 2)) | (change != 0)])
+    touched = shift.any(axis=(0, 1, 2)) | (change != 0)
     groups, change = groups.where(touched), change[touched]
-    old = storage.take_counts(state, groups, measure.classes, shift.shape[:-1])
+    old = storage.read_counts(state, groups, measure.classes, shift.shape[:-1])
     new = old + shift[..., touched]
     new[..., change != 0] = of_moved
-    alive = groups.weights > 0
-    storage.write_counts(state, groups.where(alive), measure.classes, new[..., alive])
+    storage.add_counts(state, groups, measure.classes, new * (groups.weights > 0) - old)
     before = LossSums.of(old_measure, old, replace(groups, weights=groups.weights - change))
     return LossSums.of(measure, new, groups).plus(before, -1)
 
@@ -148,11 +148,9 @@ def _repair(state: ModelState, problem: Problem, old: Sequence[int]) -> None:
 
 
 def _record(state: ModelState, problem: Problem, tracked: Tracked, counts: np.ndarray) -> None:
-    storage.clear(state)
-    storage.write_names(state, names_of(state.definition, tracked.subset))
+    storage.replace(state, tracked, LossSums.of(problem.measure, counts, problem.groups))
     if not problem.measure.is_linear:
-        storage.write_counts(state, problem.groups, problem.measure.classes, counts)
-    storage.set_totals(state, tracked, LossSums.of(problem.measure, counts, problem.groups))
+        storage.add_counts(state, problem.groups, problem.measure.classes, counts)
 
 
 def _counts(problem: Problem, tracked: Tracked) -> np.ndarray:
