@@ -12,6 +12,7 @@ from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
 
 _LEAST_RECALL = 0.05
+_FEWEST_MEMBERS = 2  # A class's only member can never be caught once it is left out.
 _MOST_SUSPECTS = 3
 _FEWEST_TRIALS, _MOST_TRIALS = 100, 1_000  # These bound the trials of each class.
 _MOST_PAIRS = 100_000_000
@@ -28,16 +29,18 @@ class MissedClass(NamedTuple):
 def missed_classes(state: ModelState) -> list[MissedClass]:
     """Return the classes of which under 5% of the members are decided correctly when each is left out.
 
-    The stored counts clear most classes without any search. Of the other classes, the smallest are tried.
+    The stored counts clear most classes without any search. Of the other classes, the smallest sizeable
+    ones are tried first. A model with only a few labelled objects is not judged.
     """
     classes, min_neighbors = Classes.of(state), evidence.chosen_min_neighbors(state, None)
     members = {index: classes.entries[index - 1].members for index in classes.present}
-    sizeable = [index for index, count in members.items() if count >= SIZEABLE_CLASS]
-    if not sizeable:
+    judged = [index for index, count in members.items() if count >= _FEWEST_MEMBERS]
+    if not judged or state.totals.labelled < SIZEABLE_CLASS:
         return []
     right = _right_without_widening(state, classes, min_neighbors)
-    suspects = [index for index in sizeable if right[index] < _LEAST_RECALL * members[index]]
-    suspects = sorted(suspects, key=members.__getitem__)[:_MOST_SUSPECTS]
+    suspects = [index for index in judged if right[index] < _LEAST_RECALL * members[index]]
+    suspects.sort(key=lambda index: (members[index] < SIZEABLE_CLASS, abs(members[index] - SIZEABLE_CLASS)))
+    suspects = suspects[:_MOST_SUSPECTS]
     if not suspects:
         return []
     # A rare class is tried whole, if that is affordable. A sample will do for a common one.

@@ -114,6 +114,20 @@ def test_a_class_that_is_never_caught_is_reported(db):
         assert "catches" not in str(model.status())
 
 
+def test_tiny_classes_do_not_crowd_out_a_larger_one_that_is_never_caught(db):
+    sizes = {"common": 900, "rare": 30, "a": 9, "b": 8, "c": 2, "single": 1}
+    classes = [name for name, size in sizes.items() for _ in range(size)]
+    db.load("t", {"x": [f"x{number % 3}" for number in range(len(classes))], "class": classes})
+    model = db.create_model("t", "class", thresholds=rsdb.Thresholds(0.8, 0.2))
+
+    def missed():
+        return {name for name in sizes if f'members of class "{name}"' in str(model.status())}
+
+    assert missed() == {"rare", "a", "b"}
+    db.execute("DELETE FROM t WHERE class IN ('rare', 'a')")
+    assert missed() == {"b", "c"}
+
+
 @pytest.mark.parametrize(("seen", "duration"), [("DATE '2026-01-01' + i::INTEGER", "60 days"), ("i::UINTEGER", 60)])
 def test_a_collapsed_window_is_reported(db, seen, duration):
     db.execute(f"CREATE TABLE t AS SELECT i AS id, {seen} AS seen, i AS x, i % 100 < 50 AS class FROM range(900) r (i)")
