@@ -1,13 +1,13 @@
 """Reads the figures of a report from a model. Their size does not grow with the number of rows."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rsdb.db import arrow
 from rsdb.report.projection import Projector
+from rsdb.report.spelling import as_call, rounded
 from rsdb.settings.definition import Definition
 from rsdb.settings.thresholds import Thresholds
 from rsdb.state import counts, granules, views
@@ -44,8 +44,10 @@ class Panel(NamedTuple):
 
 
 def summaries(state: ModelState) -> list[ClassSummary]:
-    rows = state.session.rows(t"FROM {views.unguarded(state, 'summary')}")
-    return [ClassSummary._make([*row, state.definition.thresholds_of(row[0])]) for row in rows]
+    """Return the classes in their usual order, except that the positive class comes first."""
+    definition, rows = state.definition, state.session.rows(t"FROM {views.unguarded(state, 'summary')}")
+    rows.sort(key=lambda row: not definition.is_positive(row[0]))
+    return [ClassSummary._make([*row, definition.thresholds_of(row[0])]) for row in rows]
 
 
 def largest(classes: Sequence[ClassSummary], most: int, definition: Definition) -> list[ClassSummary]:
@@ -61,24 +63,16 @@ def settings(definition: Definition, classes: Sequence[ClassSummary]) -> dict[st
     """Return the text of each setting that heads the page."""
     thresholds = definition.thresholds
     shown = {
-        "Relation": _as_call(definition.relation),
+        "Relation": as_call(definition.relation, rounded),
         "Thresholds": f"alpha {float(thresholds.alpha):.4g}, beta {float(thresholds.beta):.4g}",
     }
     if others := sum(
         (each.thresholds.alpha, each.thresholds.beta) != (thresholds.alpha, thresholds.beta) for each in classes
     ):
         shown["Thresholds"] += f", with others for {others:,} of the {len(classes):,} below"
-    return shown | ({"Window": _as_call(definition.window)} if definition.window else {})
-
-
-def _as_call(setting: Any) -> str:
-    """Spell a relation or a window as a user would write it, with numbers rounded and most defaults left out."""
-    given = []
-    for field in fields(setting):
-        value = getattr(setting, field.name)
-        if field.name == "radius" or value not in (field.default, {}, ()):
-            given.append(f"{field.name}={value:.4g}" if isinstance(value, float) else f"{field.name}={value}")
-    return f"{type(setting).__name__}({', '.join(given)})"
+    if definition.positive_class is not None:
+        shown["Positive class"] = definition.positive_class
+    return shown | ({"Window": as_call(definition.window)} if definition.window else {})
 
 
 def panels(state: ModelState, shown: Sequence[ClassSummary]) -> list[Panel]:
@@ -93,7 +87,8 @@ def panels(state: ModelState, shown: Sequence[ClassSummary]) -> list[Panel]:
 
     classes = Classes(definition, state.totals.classes)
     every_target = definition.relation.targets.of(classes.present)
-    targets = [target for target in every_target if target.name in names]
+    by_name = {target.name: target for target in every_target}
+    targets = [by_name[name] for name in names]
     codes = [classes.code_at[target.class_index] for target in targets]
     sample = session.arrow(
         "report/sample", objects=state.table("objects"), size=MAPPED, classes=codes, of_class=MAPPED_OF_CLASS

@@ -52,7 +52,7 @@ def _on_positive_class(status: Status, definition: Definition) -> Iterator[str]:
                 "`rsdb configure --positive CLASS` (positive=)."
             )
     elif status.positive is not None and thresholds.is_lopsided:
-        others = [text for text in sharing if definition.canonical(text) != definition.canonical(status.positive)]
+        others = [text for text in sharing if not definition.is_positive(text)]
         if len(others) > 1:
             yield (
                 f'The positive class is "{status.positive}", so {listed(others)} all get the thresholds of its '

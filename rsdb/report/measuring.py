@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import fields
 from fractions import Fraction
 from string.templatelib import Template
 from typing import Any
@@ -12,6 +11,7 @@ from rsdb.db.sql_text import Sql, joined, render
 from rsdb.errors import UnfitError
 from rsdb.relations import Attribute
 from rsdb.report.findings import findings
+from rsdb.report.spelling import as_call
 from rsdb.report.status import ColumnStatus, Status
 from rsdb.settings import types, values
 from rsdb.settings.definition import Definition
@@ -41,15 +41,12 @@ def measure_status(state: ModelState) -> Status:
         fresh=fresh,
         problem=problem,
         version=state.version,
-        relation=_as_written(definition.relation, always="radius"),
-        thresholds=_as_written(definition.thresholds, always="alpha beta"),
-        positive=None if definition.relation.targets.is_ordered else definition.positive,
-        class_thresholds={
-            target: _as_written(definition.thresholds_of(target), always="alpha beta")
-            for target in naming.targets(state)
-        },
+        relation=as_call(definition.relation),
+        thresholds=as_call(definition.thresholds),
+        positive=definition.positive_class,
+        class_thresholds={target: as_call(definition.thresholds_of(target)) for target in naming.targets(state)},
         min_neighbors=definition.min_neighbors,
-        window=_as_written(definition.window) if definition.window else None,
+        window=as_call(definition.window) if definition.window else None,
         columns=_roles(definition, present),
         stored_rows=dict(zip(parts, state.session.rows(t"SELECT {counts}")[0], strict=True)),
         file_bytes=sum(os.path.getsize(file) for file in files if os.path.exists(file)) if files else None,
@@ -61,17 +58,6 @@ def measure_status(state: ModelState) -> Status:
     else:
         status.findings = [problem or views.stale_message(definition.name)]
     return status
-
-
-def _as_written(settings: Any, always: str = "") -> str:
-    """Spell settings as a user would write them, leaving out those at their default."""
-    given = {field.name: (getattr(settings, field.name), field.default) for field in fields(settings) if field.repr}
-    shown = [
-        f"{setting}={value!r}"
-        for setting, (value, default) in given.items()
-        if setting in always.split() or value not in (default, {}, ())
-    ]
-    return f"{type(settings).__name__}({', '.join(shown)})"
 
 
 def _roles(definition: Definition, present: dict[str, str]) -> list[ColumnStatus]:

@@ -112,10 +112,15 @@ class Definition:
         """
         if own := self.own_thresholds(target):
             return own
-        if self.positive is None or self.relation.targets.is_ordered:
-            return self.thresholds
-        is_positive = self.canonical(target) == self.canonical(self.positive)
-        return self.thresholds if is_positive else self.thresholds.mirrored
+        return self.thresholds if self.positive_class is None or self.is_positive(target) else self.thresholds.mirrored
+
+    @property
+    def positive_class(self) -> str | None:
+        """The positive class that is in effect. Dominance ignores the setting."""
+        return None if self.relation.targets.is_ordered else self.positive
+
+    def is_positive(self, target: str) -> bool:
+        return self.positive_class is not None and self.canonical(target) == self.canonical(self.positive_class)
 
     def own_thresholds(self, target: str) -> Thresholds | None:
         """Return the target's entry in `class_thresholds`, if it has one."""

@@ -89,7 +89,7 @@ def test_a_map_puts_the_class_on_the_right_and_shows_a_rare_one(db):
         "FROM range(30000)"
     )
     state = state_of(db.create_model("t", decision="class", relation=Equivalence()))
-    _, rare = facts.panels(state, facts.summaries(state))
+    rare, _ = facts.panels(state, facts.summaries(state))
     inside, across = rare.regions == 1, rare.positions[:, 0]
     assert inside.sum() == 30 and len(inside) <= facts.MAPPED + 2 * facts.MAPPED_OF_CLASS
     assert across[inside].min() > np.quantile(across, 0.8)
@@ -128,7 +128,17 @@ def test_the_findings_come_before_the_regions(db, written, no_charts):
 def test_the_class_opposite_a_positive_one_shows_mirrored_thresholds(db, written, no_charts):
     db.load("t", {"x": list("pq"), "class": [False, True]})
     model = db.create_model("t", decision="class", thresholds=Thresholds(0.9, 0.4))
-    assert "false 1 1 0 1 100.0% 0.6 0.1 true 1 1 0 1 100.0% 0.9 0.4" in section(written(model), "regions")
+    assert "true 1 1 0 1 100.0% 0.9 0.4 false 1 1 0 1 100.0% 0.6 0.1" in section(written(model), "regions")
+
+
+def test_a_rare_class_that_is_never_caught_stands_out(db, written, no_charts):
+    db.execute("CREATE TABLE t AS SELECT range AS id, range % 17 AS x, range < 17 AS fraud FROM range(2050)")
+    model = db.create_model("t", decision="fraud", relation=Equivalence(), thresholds=Thresholds(0.8, 0.2))
+    markup = written(model)
+    assert 'catches 0 of 17 members of class "true"' in section(markup, "findings")
+    assert "errs on 0.8% of the rest. In the class that fares worst, it errs on 100.0%" in section(markup, "tradeoff")
+    assert all("Positive class true" in words(each) for each in (markup, model._repr_html_()))
+    assert re.findall("fraud = (true|false)", section(markup, "classes")) == ["true", "false"]
 
 
 def test_each_class_shows_the_thresholds_that_it_uses(db, written, no_charts):
