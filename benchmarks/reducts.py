@@ -9,10 +9,14 @@ scikit-rough needs an environment of its own:
 import os
 import statistics
 import subprocess
+from contextlib import ExitStack
 from functools import partial
+from itertools import product
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
+from generated import Shape
 from harness import (
     database,
     duration,
@@ -25,6 +29,7 @@ from harness import (
     seconds,
     table_path,
     timed,
+    within,
 )
 from reducts_paper import SETS, SETTINGS
 
@@ -42,6 +47,7 @@ def main() -> None:
     small_sets()  # First, while no kernel is loaded.
     against_scikit_rough()
     tracking()
+    tracked_writes()
     large_sets()
 
 
@@ -83,6 +89,31 @@ def tracking(size: int = 20_000, batches: int = 9) -> None:
         row(work, duration(upkeep), duration(scratch), f"{scratch / upkeep:.1f}x faster", verdict)
         without, together = map(statistics.median, zip(*times, strict=True))
         faster(f"{measure}: the whole insert, against an insert and then a search", together, without + scratch)
+
+
+def tracked_writes(sizes: tuple[int, ...] = (20_000, 1_000_000), writes: int = 60) -> None:
+    """Each row goes in turn to a model that tracks nothing, and to one for each measure."""
+    heading("A one-row write with a tracked reduct, against one without")
+    for size, relation in product(sizes, (rsdb.Neighborhood(), rsdb.Equivalence(bins=4))):
+        table = Shape(10).table(size + 2 * writes)
+        new, keys = table[size:].to_pylist(), range(1, size, size // (2 * writes))
+        work = {
+            "insert": [methodcaller("insert", [each]) for each in new[:writes]],
+            "update": [
+                methodcaller("update", [each | {"id": key}]) for each, key in zip(new[writes:], keys[::2], strict=False)
+            ],
+            "delete": [methodcaller("delete", [key]) for key in keys[1::2]],
+        }
+        with ExitStack() as stack:
+            files = [stack.enter_context(database(table[:size])) for _ in range(1 + len(MEASURES))]
+            models = [db.create_model("t", decision="class", relation=relation) for db in files]
+            for model, measure in zip(models[1:], MEASURES, strict=True):
+                model.track_reduct(measure)
+            for verb, calls in work.items():
+                times = [[seconds(partial(call, model)) for model in models] for call in calls]
+                untracked, *tracked = map(statistics.median, zip(*times, strict=True))
+                for measure, ours in zip(MEASURES, tracked, strict=True):
+                    within(f"{size:,} rows, {type(relation).__name__}, {measure}: {verb}", ours, untracked, 3)
 
 
 def small_sets() -> None:

@@ -12,8 +12,8 @@ from rsdb.state import granules, neighbors
 from rsdb.state.granules import Granules
 from rsdb.state.model_state import ModelState
 
-_MOST_SEARCHES = 10
-_ALWAYS_SEARCHED, _GRANULES_PER_POINT = 8, 1_000  # For more points than these allow, reading every granule is quicker.
+_MOST_SHARES = 4  # More searches would find fewer granules, but take longer than those do.
+_ALWAYS_SEARCHED, _GRANULES_PER_POINT = 2, 8_000  # For more points than these allow, reading every granule is quicker.
 _ROUNDING = 1 + 1e-9  # The counts sum the penalties in another order.
 
 
@@ -26,7 +26,7 @@ def near(state: ModelState, moved: Granules, family: SubsetFamily) -> Granules:
         return neighbors.everything(state)
     strict = definition.relation.strict().rule(definition.attributes)
     # A pair that is related without one attribute is also related without the share that holds it.
-    shares = np.array_split(np.array(family.toggled, int), min(len(family.toggled), _MOST_SEARCHES) or 1)
+    shares = np.array_split(np.array(family.toggled, int), min(len(family.toggled), _MOST_SHARES) or 1)
     rules = [_restricted(strict, list(set(family.base) - set(share))) for share in shares]
     if space.rule.budget != strict.budget:
         rules.append(space.rule._replace(budget=space.rule.budget * _ROUNDING))
