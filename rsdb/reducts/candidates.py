@@ -14,6 +14,8 @@ from rsdb.state.model_state import ModelState
 
 _MOST_SHARES = 4  # More searches would find fewer granules, but take longer than those do.
 _ALWAYS_SEARCHED, _GRANULES_PER_POINT = 2, 8_000  # For more points than these allow, reading every granule is quicker.
+_MOST_ATTRIBUTES = 64  # Boxes over more of them prune too little.
+_MOST_CACHED_NUMBERS = 1 << 25
 _ROUNDING = 1 + 1e-9  # The counts sum the penalties in another order.
 
 
@@ -21,7 +23,8 @@ def near(state: ModelState, moved: Granules, family: SubsetFamily) -> Granules:
     """Return at least the granules that are related to a moved one in the model, or under a family that drops."""
     definition, space = state.definition, state.definition.space
     is_few = len(moved) <= _ALWAYS_SEARCHED + state.totals.granules // _GRANULES_PER_POINT
-    is_local = space.rule.is_symmetric and space.width == len(space.attributes)  # A cone holds much of the table.
+    # A cone holds much of the table, and a long number has several coordinates.
+    is_local = space.rule.is_symmetric and space.width == len(space.attributes) <= _MOST_ATTRIBUTES
     if not (is_few and is_local) or (index := _index(state)) is None:
         return neighbors.everything(state)
     strict = definition.relation.strict().rule(definition.attributes)
@@ -58,9 +61,13 @@ def _index(state: ModelState) -> PointIndex | None:
     """Return an index of the granules. It is filled at once, since all of them would be read without it."""
     if not state.definition.relation.partitions:
         return neighbors.index_of(state, searches=state.totals.granules)
+    if state.totals.granules * state.definition.space.width > _MOST_CACHED_NUMBERS:
+        state.cache.reduct = None
+        return None
     if state.cache.reduct is None:
         stored, points = granules.read_all(state), PointIndex(state.definition.space.width)
-        points.add(stored.ids, stored.points)
+        order = np.lexsort(stored.points.T)  # These granules are stored in no spatial order.
+        points.add(stored.ids[order], stored.points[order], are_sorted=True)
         state.cache.reduct = _OwnIndex(points, state.totals.last_granule)
     return state.cache.reduct.points
 
