@@ -18,12 +18,12 @@ from rsdb.db.tables import Table
 from rsdb.errors import Error, ReadOnlyError, UnfitError, UnreadableError, warn
 from rsdb.state import views
 from rsdb.state.model_state import ModelState
-from rsdb.triggers import few_rows
 from rsdb.triggers.freshness import BlockedModel, Freshness, FreshnessCheck
 from rsdb.triggers.memo import Memo, Write, table_of
 from rsdb.triggers.updates import Updates
 lazy from rsdb.maintenance import building, row_images
 lazy from rsdb.maintenance.row_images import Keys
+lazy from rsdb.triggers import few_rows
 
 type Concerns = Callable[[Memo], list[ModelState]]
 """Picks the models that a call concerns."""
