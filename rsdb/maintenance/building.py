@@ -39,6 +39,7 @@ def build(state: ModelState, table: Table, definition: Definition) -> Outcome:
         if state.version:
             catalog.create_tables(state, keep=["changes"])
         delta = prepare(state, _as_new(images))
+        definition = create.fitted_to_rows(definition, delta.new_points, delta.new_hashes != ABSENT)
         definition = create.fitted_to_objects(definition, *delta.entering)
         if definition is not former.definition:
             state.redefine(definition)

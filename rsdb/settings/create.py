@@ -44,7 +44,7 @@ class Options:
 
 
 def define(session: Session, table: Table, options: Options) -> Definition:
-    """Return a new model's definition, or refuse the options. `fitted_to_objects` completes it."""
+    """Return a new model's definition, or refuse the options. A build completes it."""
     choice(options.scale, "scale", "minmax", "none")
     relation, window = checked_relation(options.relation), options.window
     if not isinstance(window, Window | None):
@@ -122,12 +122,18 @@ def with_relation(session: Session, table: Table, definition: Definition, relati
     return scale.cut(session, table.sql, result)
 
 
+def fitted_to_rows(definition: Definition, points: np.ndarray, is_row: np.ndarray) -> Definition:
+    """Count the rows by how many attributes they lack, if that is open. As with the scale, a window plays no part."""
+    size = len(definition.attributes) + 1
+    if len(definition.missing_counts) == size:  # A model on a reduct has fewer attributes, and counts again.
+        return definition
+    counts = np.bincount(scale.count_missing(definition.space, points)[is_row], minlength=size)
+    return replace(definition, missing_counts=tuple(counts.tolist()))
+
+
 def fitted_to_objects(definition: Definition, points: np.ndarray, class_indexes: np.ndarray) -> Definition:
     """Fill in the settings that are drawn from a build's objects. Return the same definition if none is open."""
     relation, attributes = definition.relation, definition.attributes
-    if len(definition.missing_counts) != len(attributes) + 1:  # A model on a reduct has fewer attributes.
-        counts = np.bincount(scale.count_missing(definition.space, points), minlength=len(attributes) + 1)
-        definition = replace(definition, missing_counts=tuple(counts.tolist()))
     if relation.picks_radius:
         definition = replace(definition, relation=relation.with_radius(pick_radius(points, relation, attributes)))
     return with_min_neighbors(definition, int(np.count_nonzero(class_indexes)))

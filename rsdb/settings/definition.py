@@ -41,7 +41,7 @@ class Definition:
     """The fewest labelled objects on which `decide` judges a row. It is None only until the default is picked."""
     min_neighbors_was_picked: bool
     missing_counts: tuple[int, ...]
-    """The number of objects that lacked 0, 1, 2, ... attributes when the scale was fitted."""
+    """The number of rows that lacked 0, 1, 2, ... attributes when the scale was fitted."""
     window: Window | None
     order: Attribute | None
     """The column that orders the window."""

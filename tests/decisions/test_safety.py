@@ -158,6 +158,16 @@ def test_a_mostly_empty_row_is_no_evidence_unless_such_rows_were_common(db, rela
     assert reasons() == ["decided", "decided", "no_evidence"]
 
 
+@pytest.mark.parametrize(("empty", "reason"), [([0, 1, 2], "decided"), ([199], "no_evidence")])
+def test_how_common_empty_rows_are_is_fitted_on_the_table_and_not_on_its_window(db, empty, reason):
+    values = [None if row in empty else 1.0 for row in range(200)]
+    rows = {"a": values, "b": values, "c": [None if value is None else "x" for value in values], "class": [1] * 200}
+    model = model_of(db, rows, window=rsdb.Window(rows=50))
+    for _ in range(2):
+        assert model.decide([{"a": 1.0, "b": None, "c": None}]).project("reason").fetchall() == [(reason,)]
+        model.rebuild(rescale=True)
+
+
 @pytest.mark.parametrize("scale", ["minmax", "none"])
 def test_a_row_far_out_of_range_is_not_widened(db, scale):
     rows = {"x": np.linspace(0.1, 0.9, 30), "constant": [5] * 30, "class": [True] * 30}
