@@ -224,6 +224,8 @@ class Database:
         [3]
         """
         session = self._session
+        if session.call(lambda: session.transactions.current):  # Earlier writes must not pass for this block's own.
+            session.call(self._maintainer.follow_pending)
         with session.users_block(lambda: self._maintainer.begin(every_model, is_users=True)):
             yield self
 

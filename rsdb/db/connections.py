@@ -4,6 +4,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -89,6 +90,7 @@ class Connections:
     def __init__(self, connection: duckdb.DuckDBPyConnection, is_lent: bool) -> None:
         self.is_lent, self._first = is_lent, connection
         self.opened: WeakSet[duckdb.DuckDBPyConnection] = WeakSet([connection])
+        self.of_results: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
         self._local: Any = SimpleNamespace() if is_lent else threading.local()
         self._local.channel = Channel(connection)
 
@@ -115,7 +117,16 @@ class Connections:
         results = self._local_channel("channel").results
         if scope not in results:
             results[scope] = self.open()
+            self.of_results.add(results[scope])
         return results[scope]
+
+    def has_made(self, relation: duckdb.DuckDBPyRelation) -> bool:
+        """Whether a relation is on a connection for results. DuckDB tells only by refusing to join it to others."""
+        for connection in self.of_results:
+            with suppress(duckdb.InvalidInputException, duckdb.ResourceInUseException):
+                connection.sql("SELECT 1").cross(relation)
+                return True
+        return False
 
     def forget_results(self) -> None:
         """Leave the connection for results to the relations that use it, and take a new one next time."""

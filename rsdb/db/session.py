@@ -91,7 +91,7 @@ class Session:
                 try:
                     channel.is_in_call = True
                     self._enter_call()
-                    return function(*arguments, **keywords)
+                    return self._call_with_users_rows(function, arguments, keywords)
                 finally:
                     channel.is_in_call = False
                     self.transactions.end_abandoned()
@@ -257,6 +257,23 @@ class Session:
         self.transactions.end_abandoned()
         if self.is_lent:
             self.transactions.follow_lender()
+
+    def _call_with_users_rows[T](
+        self, function: Callable[..., T], arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> T:
+        """Allow for rows that are computed only as they are read: a relation's, or an iterator's."""
+        try:
+            return function(*map(self._joined, arguments), **{key: self._joined(it) for key, it in keywords.items()})
+        finally:
+            if self.is_lent and any(isinstance(each, Iterator) for each in (*arguments, *keywords.values())):
+                self.detector.doubt()  # Its code may have written on the connection, inside rsdb's own transaction.
+
+    def _joined(self, argument: Any) -> Any:
+        """Bind one of rsdb's live results anew inside the open transaction, so that it sees the writes there."""
+        is_relation = isinstance(argument, duckdb.DuckDBPyRelation)
+        if is_relation and self.transactions.current and self.connections.has_made(argument):
+            return self.guarded(self._bind, argument.sql_query())
+        return argument
 
     def _execute(self, sql: str | duckdb.Statement, parameters: Any = None) -> duckdb.DuckDBPyConnection:
         return _rsdb_call(self.connection.execute, sql, parameters)

@@ -5,6 +5,7 @@ DuckDB has no savepoints, and after any failed statement its commit rolls back i
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import duckdb
 
@@ -55,8 +56,8 @@ class Transactions:
         transaction = Transaction(owner, is_users=is_users)
         try:
             channel.transaction = transaction  # Set first, so that no moment of Ctrl-C can leave it open unnoticed.
-            channel.connection.execute(typed) if typed else channel.connection.begin()
-            self._detector.after_begin(transaction)
+            connection = channel.connection
+            self._detector.begin(transaction, partial(connection.execute, typed) if typed else connection.begin)
             if not read_only:
                 self._locks.hold_writer(transaction)
         except BaseException:
@@ -142,6 +143,11 @@ class Transactions:
         if transaction and (not transaction.is_users or (transaction.owner and transaction.owner.has_ended)):
             self._detector.doubt()
             self.rollback(transaction)
+            if transaction.is_users:  # The caller may count on being inside it.
+                raise Error(
+                    "An asyncio task or a thread ended with its transaction open. That was rolled back, and this call "
+                    "was not made.\nBegin and end a transaction in the same task or notebook cell."
+                )
 
     def follow_lender(self) -> None:
         """Find out what the owner of a lent connection has begun, ended or written on it since the last call."""

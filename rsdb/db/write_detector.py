@@ -11,9 +11,12 @@ The second sign is needed because fetching a relation also takes a number. Any d
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+import duckdb
 
 from rsdb.db.connections import Connections, Transaction
 
@@ -38,18 +41,15 @@ class WriteDetector:
         self._last: _Reading | None = None
         self._memo: Any = None
 
-    def after_begin(self, transaction: Transaction) -> None:
-        """Give a transaction the memo of the last one, if nothing else has been written since."""
+    def begin(self, transaction: Transaction, start: Callable[[], object]) -> None:
+        """Start a transaction, and give it the memo of the last one if nothing else has been written since."""
         last, memo = self._last, self._memo
         self.doubt()
-        files = self._stamp_files()
-        ((number, catalog, count),) = self._connections.channel.connection.execute(_READING).fetchall()
-        transaction.id = number if transaction.is_users else None
-        # That query began the snapshot of the current database only, so it must be the right one.
-        if count != len(self._connections.opened) or catalog != self._catalog or files != self._stamp_files():
+        if not (first := self._read(transaction, start)):
             return
-        self._last = _Reading(transaction, number, files, self._are_settled(files))
-        if last and last.files == files and (number == last.number + 1 or last.files_are_proof):
+        has_gap = not last or first.number != last.number + 1
+        self._last = self._read_again(first, start) if has_gap and self._connections.of_results else first
+        if self._last and last and last.files == first.files and (not has_gap or last.files_are_proof):
             transaction.memo = memo
 
     def before_end(self, transaction: Transaction) -> None:
@@ -74,6 +74,25 @@ class WriteDetector:
     def doubt(self) -> None:
         self._last = self._memo = None
 
+    def _read(self, transaction: Transaction, start: Callable[[], object]) -> _Reading | None:
+        """Start the transaction. Return None if another connection could write unseen."""
+        start()
+        files = self._stamp_files()
+        ((number, catalog, count),) = self._connections.channel.connection.execute(_READING).fetchall()
+        transaction.id = number if transaction.is_users else None
+        # That query began the snapshot of the current database only, so it must be the right one.
+        if count != len(self._connections.opened) or catalog != self._catalog or files != self._stamp_files():
+            return None
+        return _Reading(transaction, number, files, self._are_settled(files))
+
+    def _read_again(self, first: _Reading, start: Callable[[], object]) -> _Reading | None:
+        """A gap may be a relation's write that is still running in another thread. Start anew once none can be."""
+        if any(map(_is_busy, self._connections.of_results)):
+            return None
+        self._connections.channel.connection.rollback()
+        second = self._read(first.transaction, start)
+        return second if second and (second.number, second.files) == (first.number + 1, first.files) else None
+
     def _stamp_files(self) -> _FileStamps:
         return tuple(map(_stamp, self._paths))
 
@@ -85,6 +104,14 @@ class WriteDetector:
             return True
         may_skip_log = self._connections.is_lent  # Its owner can have attached the file with NO_WAL_WRITES.
         return not may_skip_log and time.time_ns() - files[0][1] > _COARSEST_CLOCK_NS
+
+
+def _is_busy(connection: duckdb.DuckDBPyConnection) -> bool:
+    try:
+        _ = connection.description
+    except duckdb.ResourceInUseException:
+        return True
+    return False
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -31,7 +31,7 @@ def write[T](maintainer: Maintainer, model: str, operation: Callable[..., T], *a
     """Run a method of `Writer` in a transaction, and again if another connection's write comes between."""
 
     def concerned(memo: Memo) -> list[ModelState]:
-        return memo.watchers(table_of(memo.state(model).definition))
+        return memo.watchers(None if memo.has_triggers else table_of(memo.state(model).definition))
 
     given: list[Any] = []
     for attempt in maintainer.session.attempts():
@@ -119,7 +119,7 @@ class Writer:
         state = self._state
         known = frozendict({} if images is None else {state.id: images})
         told = Write(table_of(state.definition), state.definition.key.name, keys, images=known, **kind)
-        return self._maintainer.after_write(told)[state.id]
+        return self._maintainer.after_write(Write() if self._maintainer.memo.has_triggers else told)[state.id]
 
     def _insert(self, given: pa.Table, in_order: bool = False) -> pa.Table:
         """Insert rows into the user's table, and return their images."""

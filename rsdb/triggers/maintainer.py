@@ -305,4 +305,6 @@ def _told_keys(writes: list[Write]) -> Keys | None:
     told = [write.keys for write in writes if write.keys is not None]
     if len(told) < len(writes):
         return None
-    return told[0] if len(told) == 1 else pa.concat_tables([pa.table([keys], ["id"]) for keys in told])["id"]
+    if len(told) == 1:
+        return told[0]
+    return pa.concat_tables([pa.table([keys], ["id"]) for keys in told], promote_options="permissive")["id"]

@@ -47,7 +47,7 @@ class Surroundings(NamedTuple):
     has_others: bool
     """Whether any other database is attached, whose views a query could reach."""
     names_are_plain: bool
-    """Whether a name means the table of that name in this database, and a write to it changes no other."""
+    """Whether a name means the table of that name in this database."""
 
 
 @dataclass
@@ -64,6 +64,8 @@ class Memo:
     tables: dict[tuple[str, str], Table] = field(default_factory=dict)
     surroundings: Surroundings | None = None
     _states: dict[str, ModelState] | None = None
+    _has_triggers: bool | None = None
+    _macros: list[str] | None = None
 
     @property
     def states(self) -> dict[str, ModelState]:
@@ -71,6 +73,23 @@ class Memo:
         if self._states is None:
             self._states = {state.definition.name.lower(): state for state in catalog.read_states(self.session)}
         return self._states
+
+    @property
+    def has_triggers(self) -> bool:
+        """Whether DuckDB has triggers of its own, through which a write to one table may change any other."""
+        if self._has_triggers is None:
+            self._has_triggers = bool(self.session.rows(t"FROM duckdb_triggers() LIMIT 1"))
+        return self._has_triggers
+
+    @property
+    def macros(self) -> list[str]:
+        """The names of the user's macros, in lower case. A macro can read any view."""
+        if self._macros is None:
+            query = (
+                t"SELECT lower(function_name) FROM duckdb_functions() WHERE NOT internal AND function_type = 'macro'"
+            )
+            self._macros = [macro for (macro,) in self.session.rows(query)]
+        return self._macros
 
     def state(self, model: str) -> ModelState:
         """Return the model of that name, in any letter case, as with its views."""
@@ -85,7 +104,8 @@ class Memo:
 
     def forget(self) -> None:
         """Forget all but the pending writes, because anything may have changed."""
-        self.fresh, self.problems, self.tables, self.surroundings, self._states = set(), {}, {}, None, None
+        self.fresh, self.problems, self.tables = set(), {}, {}
+        self.surroundings = self._states = self._has_triggers = self._macros = None
 
     def read_surroundings(self) -> Surroundings:
         """Temporary tables and `USE` belong to one connection, so the answer is kept only for a plain one."""

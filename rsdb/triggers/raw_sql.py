@@ -14,7 +14,7 @@ from rsdb.errors import ConflictError, Error, UnfitError
 from rsdb.state import views
 from rsdb.state.model_state import ModelState
 from rsdb.triggers.maintainer import Maintainer, every_model, no_model
-from rsdb.triggers.memo import Write
+from rsdb.triggers.memo import Memo, Write
 from rsdb.triggers.statement_analysis import Statement, parse
 lazy from rsdb.maintenance import row_images
 
@@ -67,7 +67,8 @@ def describe(maintainer: Maintainer, statement: Statement) -> Write:
     surroundings, transaction = maintainer.memo.read_surroundings(), maintainer.transaction
     if statement.writes_elsewhere(surroundings):
         transaction.writes_elsewhere = True
-    table = statement.table_in(maintainer.session.catalog) if surroundings.names_are_plain else None
+    is_plain = surroundings.names_are_plain and not maintainer.memo.has_triggers
+    table = statement.table_in(maintainer.session.catalog) if is_plain else None
     return Write(table, only_deletes=statement.kind == "DELETE", only_inserts=statement.only_inserts)
 
 
@@ -101,8 +102,15 @@ def _write(maintainer: Maintainer, statement: Statement, parameters: Any, as_rel
     session, joined, results = maintainer.session, maintainer.session.transactions.current, []
     # The models may wait for the next read or the commit, unless a lender could make those without rsdb.
     may_wait = joined is not None and not session.is_lent
+
+    def concerned(memo: Memo) -> list[ModelState]:
+        may_read_a_model = (
+            not may_wait or statement.may_read_tables or (memo.pending and statement.may_call(memo.macros))
+        )
+        return every_model(memo) if may_read_a_model else []
+
     for attempt in session.attempts():
-        with attempt, maintainer.before_write(no_model if may_wait and not statement.may_read_tables else every_model):
+        with attempt, maintainer.before_write(concerned):
             require_fresh(maintainer, statement)
             write = describe(maintainer, statement)
             maintainer.transaction.writes += 1

@@ -18,7 +18,7 @@ from rsdb.triggers.memo import Surroundings
 
 _PASSIVE = {"ANALYZE", "ATTACH", "CALL", "DETACH", "EXPORT", "LOAD", "PREPARE", "SET", "TRANSACTION", "VACUUM"}
 _WRITING = {"insert", "update", "delete", "merge", "truncate"}
-_BEFORE_TARGET = {"into", "update", "truncate", "copy", "table", "view", "exists", "schema", "sequence", "to", "on"}
+_BEFORE_TARGET = {"into", "update", "truncate", "copy", "table", "view", "exists", "schema", "sequence", "to"}
 _OPENINGS = (
     ("insert", "into"),
     ("insert", "or", "replace", "into"),
@@ -29,8 +29,9 @@ _OPENINGS = (
 _VIEW_ENDING = re.compile("|".join(f"_{part}" for part in views.COLUMNS), re.IGNORECASE)
 _MAY_BE_COMPOUND = re.compile("returning|conflict|replace|with", re.IGNORECASE)
 _MAY_READ = re.compile(r"\b(select|from|using|table)\b", re.IGNORECASE)
+_NUMBERED_PARAMETER = re.compile(r"[?$]\s*[\d/-]")
 _LOGICAL = {"and", "between", "in", "not", "or"}
-_WORD = re.compile(r'"((?:[^"]|"")+)"|[\w$]+|[^\w\s]')
+_WORD = re.compile(r'"((?:[^"]|"")+)"|[\w$\x80-\U0010ffff]+|[^\w\s]')  # DuckDB takes all but ASCII for letters.
 _OTHER = ""  # Stands for a constant, or any token that is no plain word.
 
 
@@ -94,6 +95,10 @@ class Statement:
         """Whether it may read any table or view but the one that it writes to."""
         return self.target is None or len(_MAY_READ.findall(self.parsed.query)) > (self.kind == "DELETE")
 
+    def may_call(self, macros: Iterable[str]) -> bool:
+        query = self.parsed.query.lower()
+        return any(macro in query for macro in macros)
+
     @property
     def likely_writes_few(self) -> bool:
         """Whether it lists its rows, or picks them by one equality."""
@@ -133,17 +138,17 @@ class Statement:
         if keywords.count("where") != 1:
             return None
         where = outside[keywords.index("where")]
-        if name in self.words[:where]:
+        if any(token.word == name or token[:2] == (_OTHER, "identifier") for token in tokens[:where]):
             return None
         later = keywords[keywords.index("where") :]
         is_conjunction = "and" in later and {"or", "between", "case"}.isdisjoint(later)
         end = outside[keywords.index("and", keywords.index("where"))] if is_conjunction else len(tokens)
         condition = tokens[where + 1 : end]
-        if not condition or not all(token.word == name or token.is_constant_or_operator for token in condition):
+        if {token.word for token in condition if not token.is_constant_or_operator} != {name}:
             return None
         text = self.parsed.query.encode()[condition[0].start : condition[-1].end].decode()
         first, count = self.words[:where].count("?"), sum(token.word == "?" for token in condition)
-        if "$" in text or ":" in text or (count and not isinstance(parameters, list)):  # Only `?` can be counted.
+        if "#" in text or ":" in text or not self._takes_in_order(parameters):  # `#2` is the second column.
             return None
         return text, parameters[first : first + count] if count else None
 
@@ -152,10 +157,11 @@ class Statement:
         if not surroundings.attached:
             return False
         words = [word.lower() for word in self.words if word]
+        before = _BEFORE_TARGET | ({"on"} if {"index", "trigger", "comment"} & set(words[:5]) else set())
         targets = {
             words[at]
             for at in range(1, len(words))
-            if words[at - 1] in _BEFORE_TARGET or words[at - 2 : at] == ["delete", "from"]
+            if words[at - 1] in before or words[at - 2 : at] == ["delete", "from"]
             if words[at - 1] == "to" or words[at + 1 : at + 2] == ["."]
         }
         is_default = surroundings.is_attached_in_use and self.session.catalog.lower() not in targets
@@ -172,6 +178,12 @@ class Statement:
         parts = (word.rpartition("_") for word in self.words)
         names = {model for model, _, part in parts if part in views.COLUMNS}
         return [state for state in states if folded(state.definition.name) in names]
+
+    def _takes_in_order(self, parameters: Any) -> bool:
+        """Whether each parameter is a bare `?`, so that those of one clause can be found by counting."""
+        marks = self.words.count("?")
+        is_counted = isinstance(parameters, list) and len(parameters) == marks if marks else not parameters
+        return is_counted and not _NUMBERED_PARAMETER.search(self.parsed.query)
 
     @cached_property
     def _tokens(self) -> list[_Token]:

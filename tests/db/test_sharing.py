@@ -72,6 +72,8 @@ def test_a_transaction_that_a_finished_task_left_open_swallows_no_write(job):
         job.execute("BEGIN; DELETE FROM t")
 
     asyncio.run(careless())
+    with pytest.raises(rsdb.Error, match="ended with its transaction open"):
+        job.execute("DELETE FROM t WHERE id = 1")
     job.model("t").insert([row(20)])
     assert keys(other_client(job)) == [*FIRST, 20]
 

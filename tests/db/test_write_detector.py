@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 
 import duckdb
 import pytest
@@ -107,6 +108,35 @@ def test_every_other_write_is_noticed(tmp_path, other, where, last_call):
             model.insert([row(20)]) if last_call == "write" else model.dependency()
 
         held = other(db, before)  # noqa: F841  # It keeps a connection open.
+        assert 50 in model.neighbors(4)
+
+
+def test_a_relations_write_is_noticed_though_it_began_before_the_last_call(db):
+    model, has_begun, may_end = start(db), threading.Event(), threading.Event()
+
+    def wait(key: int) -> int:
+        has_begun.set()
+        return key if may_end.wait(30) else 0
+
+    db._session.connections.for_results().create_function("wait", wait, side_effects=True)
+    writer = threading.Thread(target=db.sql("SELECT wait(50), 0.5, 'a'").insert_into, args=["t"])
+    writer.start()
+    has_begun.wait(30)
+    assert 50 not in model.neighbors(4) + model.neighbors(5)
+    may_end.set()
+    writer.join()
+    assert 50 in model.neighbors(4)
+
+
+def test_a_write_is_noticed_that_a_generator_of_rows_makes_on_a_lent_connection():
+    with duckdb.connect() as connection:
+        model = start(rsdb.connect(connection))
+
+        def rows():
+            connection.execute(INSERT)
+            yield row(20)
+
+        model.insert(rows())
         assert 50 in model.neighbors(4)
 
 

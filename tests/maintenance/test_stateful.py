@@ -124,6 +124,7 @@ class Table(RuleBasedStateMachine):
     @precondition(lambda self: self.steps % 4 == 3)
     @rule()
     def rebuild(self):
+        self.world.db.refresh()
         assert self.world.model.rebuild().flips.fetchall() == []
 
     def update_on(self, connection, count):
@@ -147,6 +148,7 @@ class Table(RuleBasedStateMachine):
 
     def teardown(self):
         if hasattr(self, "world"):
+            self.world.db.refresh()
             self.world.check()
             assert self.world.model.verify()
             self.world.db.close()

@@ -152,6 +152,23 @@ def test_an_update_is_followed_and_leaves_its_rows_in_place(db, condition, param
     check(other_client(db))
 
 
+@pytest.mark.parametrize("key", ["n°", "कुंजी", "e\u0301"])
+def test_an_update_of_a_key_is_followed_whatever_its_letters(db, key):
+    db.execute(f"CREATE TABLE t AS FROM (VALUES (1, 'p', 'a'), (2, 'p', 'b')) AS t ({key}, x, y)")
+    model = db.create_model("t", "y", key=key)
+    db.execute(f"UPDATE t SET {key} = 100 WHERE {key} = 1")
+    assert model.neighbors(2) == [2, 100]
+
+
+def test_a_duckdb_trigger_that_a_models_write_fires_is_followed(job):
+    fill(job, "inbox")
+    inbox = watch(job, "inbox")
+    job.execute("CREATE TRIGGER purge AFTER DELETE ON inbox FOR EACH STATEMENT DELETE FROM t WHERE id < 3")
+    assert inbox.delete([1]).deleted == 1
+    check(other_client(job))
+    check(other_client(job), "inbox")
+
+
 def test_a_write_that_a_duckdb_trigger_makes_is_followed(job):
     job.execute("CREATE TABLE inbox (id INTEGER)")
     job.execute("CREATE TRIGGER forward AFTER INSERT ON inbox FOR EACH STATEMENT INSERT INTO t VALUES (20, 0.5, 'a')")
@@ -239,3 +256,58 @@ def test_a_stream_keeps_its_order_where_duckdb_need_not():
         model, ids = db.create_model("t", "class", relation=rsdb.Equivalence()), np.arange(400_000)[::-1]
         found = model.stream({"id": ids, "x": 0 * ids, "class": 0 * ids}).fetchnumpy()
         assert (found["size"] == len(ids) - found["id"]).all()
+
+
+@pytest.mark.parametrize(
+    ("statement", "parameters"),
+    [
+        ("UPDATE t SET x = ?2 WHERE id = ?1", [2, 7]),
+        ("UPDATE t SET x = ?1 WHERE id = ?2", [2, 7]),
+        ("UPDATE t SET x = ?1 WHERE id = ?1", [2]),
+        ("UPDATE t SET x = $1 WHERE id = ?", [8, 7]),
+        ("UPDATE t SET x = $x WHERE id = $key", {"key": 2, "x": 7}),
+        ("UPDATE t SET x = ? WHERE id = ? AND class = ?", [7, 2, "a"]),
+        ("UPDATE t SET x = 0 WHERE #2 = 1", None),
+        ("UPDATE t SET x = 0 WHERE #2 = id / 8", None),
+    ],
+)
+def test_an_update_is_followed_however_it_names_its_rows(job, statement, parameters):
+    assert job.execute(statement, parameters) != [(0,)]
+    check(other_client(job))
+
+
+def test_small_and_large_writes_of_text_keys_share_a_transaction(db):
+    db.execute("CREATE TABLE t AS SELECT 'k' || range AS id, range AS x, 'a' AS y FROM range(9)")
+    model = db.create_model("t", "y", relation=rsdb.Equivalence())
+    db.execute("BEGIN; INSERT INTO t VALUES ('new', 1, 'b'); DELETE FROM t WHERE x > 2; COMMIT")
+    assert (model.neighbors("k1"), model.dependency()) == (["k1", "new"], 0.5)
+
+
+def test_a_write_that_reads_a_model_through_a_macro_sees_earlier_writes(job):
+    job.execute("CREATE MACRO Members() AS (SELECT sum(members) FROM t_summary); CREATE TABLE log (members INTEGER)")
+    job.execute("BEGIN; INSERT INTO t VALUES (20, 0.5, 'a'); INSERT INTO log VALUES (members()); COMMIT")
+    assert job.execute("FROM log") == [(10,)]
+
+
+def test_a_join_with_an_attached_table_is_no_write_to_it(job):
+    job.execute("ATTACH ':memory:' AS source; CREATE TABLE source.rows AS SELECT 1 AS id")
+    with job.transaction():
+        job.execute("MERGE INTO t USING source.rows ON source.rows.id = t.id WHEN MATCHED THEN DELETE")
+        assert job.execute("SELECT sum(members) FROM t_summary") == [(8,)]
+
+
+def test_an_inner_block_that_only_reads_can_fail_after_a_write(job):
+    with job.transaction():
+        job.execute("DELETE FROM t WHERE id = 1")
+        with pytest.raises(KeyError), job.transaction():
+            raise KeyError(job.model("t").dependency())
+    assert job.execute("SELECT sum(members) FROM t_summary") == [(8,)]
+
+
+def test_a_live_relation_that_is_given_as_rows_sees_the_transactions_writes(job):
+    job.execute("CREATE TABLE staged AS SELECT 20 AS id, 0.5 AS x, 'a' AS class")
+    model, rows = job.model("t"), job.sql("FROM staged").filter("id > 0")
+    with job.transaction():
+        job.execute("INSERT INTO staged VALUES (21, 0.5, 'b')")
+        assert (model.insert(rows).inserted, model.delete(keys=rows).deleted) == (2, 2)
+        assert model.insert(duckdb.sql("SELECT 30 AS id, 0.5 AS x, 'a' AS class")).inserted == 1

@@ -4,7 +4,6 @@ SELECT
     EXISTS (FROM attached WHERE database_name = current_database()),
     EXISTS (FROM duckdb_databases() WHERE NOT internal AND database_name <> $catalog),
     current_database() = $catalog AND current_setting('search_path') = ''
-        AND NOT EXISTS (FROM duckdb_triggers())
         AND NOT EXISTS (
             FROM (SELECT table_name, temporary FROM duckdb_tables() UNION ALL SELECT view_name, temporary FROM duckdb_views())
             WHERE temporary AND list_contains($watched::VARCHAR[], lower(table_name))
