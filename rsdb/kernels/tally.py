@@ -82,6 +82,14 @@ class Tally:
         return Tally(*map(np.concatenate, zip(*(part.entries for part in parts), strict=True)))
 
     @staticmethod
+    def of_blocks(blocks: Sequence[Tally], height: int) -> Tally:
+        """Join tallies of so many rows each, which are all numbered from 0."""
+        tables = [block._up_to(height) for block in blocks if isinstance(block, _Table)]
+        if len(tables) == len(blocks) and len(set(map(len, tables))) == 1:
+            return _Table(np.concatenate(tables, axis=1))
+        return Tally.stack([block.shifted(number * height) for number, block in enumerate(blocks)])
+
+    @staticmethod
     def aligned(parts: Sequence[Tally]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         """Return the rows and columns in which any of the tallies has an entry, and each one's counts there."""
         if shape := _table_shape(parts):
@@ -288,6 +296,20 @@ class _Table(Tally):
         table = np.zeros((len(self._table), rows[-1] + 1), np.int64)
         for spread, column in zip(table, self._up_to(len(rows)), strict=True):
             spread[rows] = column
+        return _Table(table)
+
+    def renumbered(self, columns: np.ndarray) -> Tally:
+        width = int(columns[: len(self._table)].max(initial=-1)) + 1
+        if width == 0:
+            return EMPTY
+        if columns[: len(self._table)].tolist() == list(range(len(self._table))):
+            return self
+        if width > len(self._table) + FEW_COLUMNS:
+            return super().renumbered(columns)
+        table = np.zeros((width, self.shape[0]), np.int64)
+        for number, column in zip(columns.tolist(), self._table, strict=False):
+            if number >= 0:
+                table[number] += column
         return _Table(table)
 
     def slice(self, start: int, stop: int) -> Tally:

@@ -18,14 +18,11 @@ from rsdb.state.model_state import ModelState
 
 
 def count(state: ModelState, delta: Delta) -> Step:
-    (left_ids, left_classes), (points, class_indexes) = delta.leaving, delta.entering
-    arriving, group = granules.of_points(points)
-    everything, stored, rows, stored_pairs = affected.find(state, delta, distinct_sorted(left_ids), arriving)
+    left_ids, left_classes = delta.leaving
+    everything, stored, entering, stored_pairs = _affected_by(state, delta, left_ids)
     known = everything.take(slice(stored))
-    new_ids = state.totals.last_granule + 1 + np.arange(len(everything) - stored)
-    everything = replace(everything, ids=np.concatenate([known.ids, new_ids]))
-    leaving, entering = known.rows_of(left_ids), rows[group]
-    signed = Tally.of(entering, class_indexes) - Tally.of(leaving, left_classes)
+    leaving = known.rows_of(left_ids)
+    signed = Tally.of(entering, delta.new_classes[delta.enters]) - Tally.of(leaving, left_classes)
     before, labels = counts.read_labelled(state, known, delta.classes_before, len(everything))
     members = before.members + signed
 
@@ -40,8 +37,18 @@ def count(state: ModelState, delta: Delta) -> Step:
         return step(signed.across(pairs).only(alive) - old.only(~alive) for old, pairs in cones)
     counter = _PairCounter(state, everything, stored, signed, members)
     found, new_pairs, order = (counter.recount if counter.is_recount_cheaper else counter.update)(before.cones)
+    del counter  # Its arrays are as large as the copy that follows.
     # Near granules are stored together, which keeps DuckDB's min-max indexes sharp.
     return step(found, new_pairs).with_new_in_order(order[order >= stored])
+
+
+def _affected_by(state: ModelState, delta: Delta, left_ids: np.ndarray) -> affected.Affected:
+    """Return the affected granules with ids for the new ones, and in `arriving` the row of each entering object."""
+    arriving, group = granules.of_points(delta.entering[0])
+    everything, stored, rows, pairs = affected.find(state, delta, distinct_sorted(left_ids), arriving)
+    new_ids = state.totals.last_granule + 1 + np.arange(len(everything) - stored)
+    everything = replace(everything, ids=np.concatenate([everything.ids[:stored], new_ids]))
+    return affected.Affected(everything, stored, rows[group], pairs)
 
 
 class _Counted(NamedTuple):
@@ -57,7 +64,8 @@ class _PairCounter:
         space, totals = state.definition.space, state.totals
         self.rule, self.points = space.rule, space.comparable(everything.points)
         self.stored, self.signed, self.members = stored, signed, members
-        self.alive, self.moved = members.occupied(), signed.occupied()
+        self.alive = members.occupied()
+        self.moved = self.alive if signed is members else signed.occupied()
         if self.rule.is_ordinal and len(self.moved) >= FEWEST_FOR_KERNEL:
             self.points = ranked(self.points)
         self.room = state.definition.max_stored_pairs + totals.pairs if totals.stores_memberships else 0
@@ -67,7 +75,8 @@ class _PairCounter:
     def recount(self, before: Sequence[Tally]) -> _Counted:
         alive = self.alive
         points = PointSet(self.rule.transform(self.points)).subset(alive)
-        cones, pairs = search_all(self.rule, points, self.members.take(alive), self.room)
+        members = self.members if len(alive) == len(self.points) else self.members.take(alive)
+        cones, pairs = search_all(self.rule, points, members, self.room)
         pairs = None if pairs is None else alive[pairs]
         if pairs is not None and self.stored:
             pairs = pairs[(pairs >= self.stored).any(axis=1)]

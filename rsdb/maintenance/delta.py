@@ -12,6 +12,7 @@ from rsdb.state.classes import Classes
 from rsdb.state.model_state import ModelState
 
 ABSENT = -1  # In place of a row's hash, which is never negative.
+_FEW_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Delta:
 
 def prepare(state: ModelState, changed: pa.Table) -> Delta:
     """Return the delta for the images of changed rows. Raise if the model cannot take them."""
-    enters = arrow.to_numpy(changed["new_hash"], ABSENT) != ABSENT
+    new_hashes = column(changed, "new_hash", ABSENT)
+    enters = new_hashes != ABSENT
     frontier, evicted = None, np.empty(0, np.int64)
     if state.definition.window:
         check_positions(state, changed)
@@ -67,12 +69,13 @@ def prepare(state: ModelState, changed: pa.Table) -> Delta:
         if len(returning := frontier.returning):
             back = row_images.by_keys(state, arrow.take(frontier.keys, returning), all_rows=True)
             changed = pa.concat_tables([changed, back])
-            enters = np.append(enters, arrow.to_numpy(back["new_hash"], ABSENT) != ABSENT)
+            new_hashes = column(changed, "new_hash", ABSENT)
+            enters = np.append(enters, new_hashes[len(enters) :] != ABSENT)
 
     refuse = encoding.refusal(state, changed["id"])
     classes, new_classes = encoding.classes(state, changed["new_class"], refuse)
-    old_granules = arrow.to_numpy(changed["old_granule"])
-    old_classes = classes.index_of_code[arrow.to_numpy(changed["old_class"])]
+    old_granules = column(changed, "old_granule")
+    old_classes = classes.index_of_code.astype(np.int16)[column(changed, "old_class")]
     evicted_classes = classes.index_of_code[frontier.codes[evicted]] if frontier else evicted
     gained, lost = new_classes[enters], np.concatenate([old_classes[old_granules > 0], evicted_classes])
     count = len(classes.code_at)
@@ -81,8 +84,8 @@ def prepare(state: ModelState, changed: pa.Table) -> Delta:
     return Delta(
         keys=changed["id"],
         positions=changed["position"],
-        old_hashes=arrow.to_numpy(changed["old_hash"], ABSENT),
-        new_hashes=arrow.to_numpy(changed["new_hash"], ABSENT),
+        old_hashes=column(changed, "old_hash", ABSENT),
+        new_hashes=new_hashes,
         old_granules=old_granules,
         old_classes=old_classes,
         enters=enters,
@@ -95,6 +98,14 @@ def prepare(state: ModelState, changed: pa.Table) -> Delta:
         classes_before=classes,
         classes_after=after,
     )
+
+
+def column(images: pa.Table, name: str, null: int = 0) -> np.ndarray:
+    """Return a column of integers. One that is all NULL takes no memory."""
+    values = images[name]
+    if values.null_count == len(values) > _FEW_ROWS:
+        return np.broadcast_to(np.int64(null), len(values))
+    return arrow.to_numpy(values, null)
 
 
 def check_positions(state: ModelState, changed: pa.Table) -> None:

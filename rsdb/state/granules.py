@@ -17,6 +17,7 @@ MOST_LISTED = 200  # So few values go as constants, by each of which DuckDB's mi
 _GRANULES_PER_BOX = 5_000  # Planning one more box costs about as much as reading this many granules.
 _MOST_BOXES = 32
 _WORTH_A_FILTER = 3  # To read a third of the granules, it is as quick to read them all.
+_ROWS_PER_INSERT = 8 * 122_880  # Whole row groups, which DuckDB writes once.
 _PACKINGS = (np.uint8, np.float32, np.float64)
 
 
@@ -94,6 +95,13 @@ def read_all(state: ModelState) -> Granules:
     return _read(state, t"true")
 
 
+def read_ids(state: ModelState) -> Granules:
+    """Return all the granules, without their points."""
+    if state.totals.granules == 0:
+        return none(state)
+    return without_points(arrow.to_numpy(state.session.arrow(t"SELECT granule FROM {state.table('granules')}")[0]))
+
+
 def read_by_id(state: ModelState, ids: np.ndarray) -> Granules:
     """Return those of the granules that exist, in any order."""
     if 0 < state.totals.granules <= _WORTH_A_FILTER * len(ids):
@@ -120,8 +128,12 @@ def read_near(state: ModelState, others: Granules, times: float = 1) -> Granules
 
 
 def append(state: ModelState, batch: Batch, granules: Granules) -> None:
-    if len(granules) == 0:
-        return
+    """Append a block at a time, which bounds the memory."""
+    for start in range(0, len(granules), _ROWS_PER_INSERT):
+        _append(state, batch, granules.take(slice(start, start + _ROWS_PER_INSERT)))
+
+
+def _append(state: ModelState, batch: Batch, granules: Granules) -> None:
     indexed, gaps = {}, state.totals.gaps
     with np.errstate(over="ignore", invalid="ignore"):
         columns = granules.points[:, : state.definition.space.indexed].T.astype(np.float32, order="C")

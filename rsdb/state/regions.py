@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rsdb.db import arrow
-from rsdb.kernels.tally import EMPTY, LAST_COLUMN, Index, Tally
+from rsdb.kernels.tally import EMPTY, FEW_COLUMNS, LAST_COLUMN, Index, Tally
 from rsdb.settings.definition import Definition
 from rsdb.settings.thresholds import Thresholds
 
@@ -86,16 +86,14 @@ class Regions:
         """Return the regions that differ from the blank ones, by row and target."""
         if not self.targets:
             return EMPTY
-        rows = (
-            _CELLS_PER_BLOCK // len(self.targets) + 1
-            if self.kind.is_ordered
-            else self.cones[0].rows_per(_CELLS_PER_BLOCK)
-        )
-        judge = self._unions_in if self.kind.is_ordered else self._classes_in
+        if self.kind.is_ordered or self.class_indexes[-1] < FEW_COLUMNS:
+            judge, rows = self._all_targets_in, _CELLS_PER_BLOCK // len(self.targets) + 1
+        else:
+            judge, rows = self._classes_in, self.cones[0].rows_per(_CELLS_PER_BLOCK)
         if self.height <= rows:
             return judge(0, self.height)
         starts = range(0, self.height, rows)
-        return Tally.stack([judge(start, min(start + rows, self.height)).shifted(start) for start in starts])
+        return Tally.of_blocks([judge(start, min(start + rows, self.height)) for start in starts], rows)
 
     def accepts(self, targets: np.ndarray, support: np.ndarray, size: np.ndarray) -> np.ndarray:
         """Apply the POS test alone, to counts from elsewhere whose last axis goes with `targets`."""
@@ -123,8 +121,8 @@ class Regions:
         region = self._judge(cells.columns, own, own)
         return Tally(cells.rows, cells.columns, region.astype(np.int64)).where(region != self.blank.take(cells.columns))
 
-    def _unions_in(self, start: int, stop: int) -> Tally:
-        """Judge some rows for all unions at once. A union's support is a difference of two running sums."""
+    def _all_targets_in(self, start: int, stop: int) -> Tally:
+        """Judge some rows for all targets at once. A target's support is a difference of two running sums."""
         width = self.class_indexes[-1] + 1
         running = np.zeros((len(self.cones), width, stop - start), np.int32)
         for cone, table in zip(self.cones, running, strict=True):
@@ -139,7 +137,8 @@ class Regions:
         own = evidence(self.cone)
         against = evidence(1 - self.cone) if self.kind.rejects_on_opposite_cone else own
         region = self._judge(np.arange(len(self.targets)), own, against)
-        return Tally.dense(region * (region != BND))
+        is_labelled = region != self.blank
+        return Tally.dense(region * (is_labelled if self.kind.is_ordered else is_labelled & (own[1] > 0)))
 
     def _judge(self, targets: Index, own: _Evidence, against: _Evidence) -> np.ndarray:
         """The last axis of the evidence goes with `targets`."""

@@ -53,7 +53,6 @@ class _Pass:
         rule, (targets, sources) = job.rule, job.trees
         self.job, self.pair_buffer, self.has_converse = job, pair_buffer, bool(back)
         self.targets, self.sources, self.columns = targets, sources, max(job.weights.shape[1], 1)
-        self.positions = targets.positions()
         weights, parameters = _in_tree_order(job.weights, sources), rule.parameters.astype(targets.points.dtype)
         grid = prefilters.quantize(targets, sources, rule.is_euclidean)
         self.constants = sources, grid, weights, parameters, float(rule.budget)
@@ -72,12 +71,15 @@ class _Pass:
         for part, pairs in threads.map_leaves(self._count, leaves, self.job.work, cells, "Counting neighbours"):
             parts.append(part)
             self.pair_buffer.add(pairs)
-        if self.columns <= FEW_COLUMNS:
-            return Tally.dense(np.concatenate(parts).take(self.positions, axis=0)), self._converse()
-        sums = Tally.stack(parts)
+        del self.constants  # Here and below, large arrays are let go as soon as they have served.
+        sums = np.concatenate(parts) if self.columns <= FEW_COLUMNS else Tally.stack(parts)
         parts.clear()
-        sums = sums.take(self.positions)
-        return sums.packed(), self._converse()
+        positions = self.targets.positions()
+        converse = self._converse(positions if self.sources is self.targets else None)
+        if isinstance(sums, Tally):
+            sums = sums.take(positions)
+            return sums.packed(), converse
+        return Tally.dense(sums.take(positions, axis=0)), converse
 
     def _count(self, leaves: range) -> tuple[np.ndarray | Tally, np.ndarray | None]:
         """Return the sums of some leaves, and their pairs while there is room."""
@@ -95,19 +97,22 @@ class _Pass:
         traverse = traversal(self.job.rule.penalty)
         return sums, pairs, call(traverse, self.targets, leaves.start, *self.constants, converse, sums, pairs)
 
-    def _converse(self) -> Tally:
+    def _converse(self, positions: np.ndarray | None) -> Tally:
         """Add up the threads' sums for the sources. Each source also gets what was added to its whole leaf."""
         if not self.has_converse:
             return EMPTY
-        table, *others = (each.sums for each in self.by_thread.values())
-        for other in others:
-            table += other
-        positions = self.positions if self.sources is self.targets else self.sources.positions()
-        return Tally.dense(table.take(positions, axis=0) + table[len(positions) :].take(positions // LEAF, axis=0))
+        table = self.by_thread.popitem()[1].sums
+        while self.by_thread:
+            table += self.by_thread.popitem()[1].sums
+        size = len(self.sources.order)
+        table[:size] += table[size:].repeat(LEAF, axis=0)[:size]
+        return Tally.dense(table.take(self.sources.positions() if positions is None else positions, axis=0))
 
 
 def _in_tree_order(weights: Tally, tree: Tree) -> CompressedRows:
     """Return one row of weights for each point in the tree's order, followed by one with each leaf's sums."""
     points = weights.take(tree.order)
-    leaves = Tally.of(points.rows // LEAF, points.columns, points.counts)
-    return Tally.stack([points, leaves.shifted(len(tree.order))]).compressed(len(tree.order) + len(tree.points))
+    first = points.compressed(len(tree.order))
+    second = Tally.of(points.rows // LEAF, points.columns, points.counts).compressed(len(tree.points))
+    starts = np.concatenate([first.starts, second.starts[1:] + first.starts[-1]])
+    return CompressedRows(starts, np.append(first.columns, second.columns), np.append(first.counts, second.counts))
