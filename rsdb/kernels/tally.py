@@ -13,7 +13,7 @@ _COLUMN_BITS = 11  # Room for the most classes before an update and as many new 
 LAST_COLUMN = (1 << _COLUMN_BITS) - 1
 FEW_COLUMNS = 8
 _SLACK = 1 << 14  # A table of so few cells is cheap, however empty.
-_CELLS_PER_ENTRY = 3  # An entry takes as much memory as so many cells of a table.
+_CELLS_PER_ENTRY = 4  # An entry costs about as much as so many cells of a table.
 _MOST_MERGED = 4  # More tallies are summed faster by sorting their entries.
 _WORK_PER_ENTRY = 50  # What a kernel saves on one operation,
 _EXPECTED_WORK_PER_ENTRY = 1_000  # and on all those of an update.
@@ -59,7 +59,7 @@ class Tally:
     def dense(table: np.ndarray) -> Tally:
         """Wrap a [row, column] table, which must not change afterwards."""
         if table.size and (table.shape[1] <= FEW_COLUMNS or _is_full(np.count_nonzero(table), table.size)):
-            return _Table(np.ascontiguousarray(table.T, np.int64))
+            return _Table(np.ascontiguousarray(table.T, np.int32))
         return Tally(*_entries(table))
 
     @staticmethod
@@ -68,7 +68,7 @@ class Tally:
         if len(parts) <= 1:
             return parts[0] if parts else EMPTY
         if shape := _table_shape(parts):
-            table = np.zeros(shape[::-1], np.int64)
+            table = np.zeros(shape[::-1], np.int32)
             for part in parts:
                 part.add_to(table.T)
             return _Table(table)
@@ -180,11 +180,11 @@ class Tally:
         return Tally(self.rows + rows, self.columns, self.counts)
 
     def packed(self) -> Tally:
-        """Return the same counts in the form that takes less memory."""
+        """Return the same counts in the form that costs less."""
         height, width = self.shape
         if not _is_full(len(self), height * width):
             return self
-        table = np.zeros((width, height), np.int64)
+        table = np.zeros((width, height), np.int32)
         table[self.columns, self.rows] = self.counts
         return _Table(table)
 
@@ -261,7 +261,10 @@ class Tally:
 
 
 class _Table(Tally):
-    """A tally held as [column, row], on which most operations need neither a sort nor a search."""
+    """A tally held as [column, row], on which most operations need neither a sort nor a search.
+
+    Its cells have 32 bits, like the stored counts. What it returns has 64.
+    """
 
     def __init__(self, table: np.ndarray) -> None:
         self._table = table
@@ -293,7 +296,7 @@ class _Table(Tally):
     def spread(self, rows: np.ndarray) -> Tally:
         if len(rows) == 0 or rows[-1] == len(rows) - 1:
             return self
-        table = np.zeros((len(self._table), rows[-1] + 1), np.int64)
+        table = np.zeros((len(self._table), rows[-1] + 1), np.int32)
         for spread, column in zip(table, self._up_to(len(rows)), strict=True):
             spread[rows] = column
         return _Table(table)
@@ -306,7 +309,7 @@ class _Table(Tally):
             return self
         if width > len(self._table) + FEW_COLUMNS:
             return super().renumbered(columns)
-        table = np.zeros((width, self.shape[0]), np.int64)
+        table = np.zeros((width, self.shape[0]), np.int32)
         for number, column in zip(columns.tolist(), self._table, strict=False):
             if number >= 0:
                 table[number] += column
@@ -323,10 +326,10 @@ class _Table(Tally):
         if len(pairs) == 0 or len(self._table) > FEW_COLUMNS or pairs[:, 0].max() > 4 * len(pairs) + _SLACK:
             return super().across(pairs)
         x, y = np.ascontiguousarray(pairs.T)
-        return _Table(np.array([np.bincount(x, column.take(y)) for column in self._reaching(y)], np.int64))
+        return _Table(np.array([np.bincount(x, column.take(y)) for column in self._reaching(y)], np.int32))
 
     def totals(self, height: int, first: int = 0) -> np.ndarray:
-        return self._up_to(height)[first:].sum(axis=0)
+        return self._up_to(height)[first:].sum(axis=0, dtype=np.int64)
 
     def occupied(self) -> np.ndarray:
         return np.flatnonzero(self._table.any(axis=0))
@@ -337,9 +340,9 @@ class _Table(Tally):
     def between(self, rows: np.ndarray, first: Index, last: Index) -> np.ndarray:
         table, width = self._reaching(rows), len(self._table)
         if np.ndim(first) == np.ndim(last) == 0:
-            return (table[first] if first == last < width else table[first : last + 1].sum(axis=0)).take(rows)
+            return table[first : last + 1].take(rows, axis=1).sum(axis=0, dtype=np.int64)
         if (first is last or np.array_equal(first, last)) and np.max(last, initial=0) < width:
-            return table.take(np.multiply(first, table.shape[1], dtype=np.int64) + rows)
+            return table.take(np.multiply(first, table.shape[1], dtype=np.int64) + rows).astype(np.int64)
         running = np.zeros((width + 1, table.shape[1]), np.int64)
         np.cumsum(table, axis=0, out=running[1:])
         return running[np.minimum(last + 1, width), rows] - running[np.minimum(first, width), rows]
@@ -352,7 +355,7 @@ class _Table(Tally):
         width, stored = self._table.shape
         if height <= stored:
             return self._table[:, :height]
-        return np.concatenate([self._table, np.zeros((width, height - stored), np.int64)], axis=1)
+        return np.concatenate([self._table, np.zeros((width, height - stored), np.int32)], axis=1)
 
 
 EMPTY = Tally(*np.empty((3, 0), np.int64))

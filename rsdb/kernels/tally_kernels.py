@@ -12,15 +12,17 @@ type Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def summed(entries: Entries, height: int, width: int) -> Entries:
-    """Sum entries that may come in any order, and repeat."""
-    rows, columns, counts = _as_arguments(entries)
-    out = _room(len(rows))
-    call(_group_by_row, rows, columns, counts, np.zeros(height + 1, np.int64), out)
-    return _first(call(_sum_rows, out, np.zeros(width, np.int64), np.zeros(width // WIDTH + 1, np.int64)), out)
+    """Sum entries that may come in any order, and repeat. Those that are in order at the start need no sort."""
+    rows, columns, counts = entries = _as_arguments(entries)
+    start = call(_count_in_order, rows, columns)
+    rest = _room(len(rows) - start)
+    call(_group_by_row, rows[start:], columns[start:], counts[start:], np.zeros(height + 1, np.int64), rest)
+    size = call(_sum_rows, rest, np.zeros(width, np.int64), np.zeros(width // WIDTH + 1, np.int64))
+    return merged(_first(start, entries), _first(size, rest))
 
 
 def merged(a: Entries, b: Entries) -> Entries:
-    """Return the sum of two tallies."""
+    """Return the sum of two tallies. Entries of 0 are dropped."""
     out = _room(len(a[0]) + len(b[0]))
     return _first(call(_merge, _as_arguments(a), _as_arguments(b), out), out)
 
@@ -51,6 +53,14 @@ def _as_arguments(arrays: Entries) -> Entries:
     """Give all arrays one type, so that each kernel is compiled once."""
     a, b, c = (np.require(array, np.int64, ["C", "W"]) for array in arrays)
     return a, b, c
+
+
+@kernel
+def _count_in_order(rows: np.ndarray, columns: np.ndarray) -> int:
+    for entry in range(1, len(rows)):
+        if (rows[entry] << 16) + columns[entry] <= (rows[entry - 1] << 16) + columns[entry - 1]:
+            return entry
+    return len(rows)
 
 
 @kernel
@@ -99,7 +109,7 @@ def _merge(a: Entries, b: Entries, out: Entries) -> int:
     for rest, first in ((a, i), (b, j)):
         for entry in range(first, len(rest[0])):
             out[0][size], out[1][size], out[2][size] = rest[0][entry], rest[1][entry], rest[2][entry]
-            size += 1
+            size += rest[2][entry] != 0
     return size
 
 

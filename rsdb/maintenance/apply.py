@@ -57,9 +57,8 @@ def advance(
     after = Labels.computed(
         Regions(state.definition, classes.present, step.after.cones, len(step.granules)), step.alive
     )
-    rows = np.full(len(delta.keys), -1)  # Each changed row's granule, as a row of the step.
-    rows[delta.enters] = step.entering
-    granule_ids = np.append(step.granules.ids, 0)[rows]
+    granule_ids = np.zeros(len(delta.keys), np.int64)
+    granule_ids[delta.enters] = step.granules.ids[step.entering]
     if is_redefined or delta.moves_objects_to(granule_ids):
         state.version += 1
         changes.prune(state)
@@ -73,7 +72,7 @@ def advance(
     relabelled = after.since(step.labels)
     if state.definition.keep_changes:
         change_log.record_unchanged(state, batch, step, after, relabelled)
-        change_log.record_changed(state, batch, delta, step, after, rows, former)
+        change_log.record_changed(state, batch, delta, step, after, former)
     granules.append(state, batch, new)
     _append_objects(state, batch, delta, granule_ids)
     _write_counts(state, batch, delta, step, after, relabelled)
@@ -82,9 +81,6 @@ def advance(
 
     _update_totals(state, delta, step, after)
     memberships.follow(state, batch, step)
-    if counts.needs_compacting(state):
-        batch.run()
-        counts.compact(state)
     if state.totals.reduct:
         batch.run()
         if is_redefined:
@@ -107,11 +103,12 @@ def _append_objects(state: ModelState, batch: Batch, delta: Delta, granule_ids: 
 
 
 def _write_counts(state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels, relabelled: Tally) -> None:
-    """Append the differences. If those would call for compacting, a step that has all the counts writes them afresh."""
+    """Append the differences. If the table is due for compacting, the step's granules get their whole counts."""
     ids, classes = step.granules.ids, delta.classes_after
-    if step.stored == state.totals.granules > 0 and counts.needs_compacting(state, sum(map(len, step.gained))):
-        counts.clear(state)
+    if counts.needs_compacting(state, sum(map(len, step.gained))):
+        counts.compact(state, without=ids[: step.stored])
         counts.append(state, batch, ids, step.after, after.by_cone(), classes)
+        state.totals.compacted_count_rows = state.totals.count_rows
         return
     regions = after.by_cone(relabelled)
     if gone := step.labels.gone_by(after):

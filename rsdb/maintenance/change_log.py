@@ -34,16 +34,17 @@ class Former(NamedTuple):
 
 
 def record_changed(
-    state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels, rows: np.ndarray, former: Former | None
+    state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels, former: Former | None
 ) -> None:
-    """Record the flips of the objects whose own rows changed. `rows` gives the granule of each changed row."""
+    """Record the flips of the objects whose own rows changed."""
     if former is None:
         both = np.flatnonzero((delta.old_granules > 0) & delta.enters)
         old_rows = step.granules.rows_of(delta.old_granules[both])
         former = Former(both, Standing(step.labels, old_rows, delta.old_classes[both] > 0))
     if len(former.ordinals) == 0:
         return
-    then, now = former.standing, Standing(after, rows[former.ordinals], delta.new_classes[former.ordinals] > 0)
+    rows = step.entering[np.cumsum(delta.enters)[former.ordinals] - 1]
+    then, now = former.standing, Standing(after, rows, delta.new_classes[former.ordinals] > 0)
     old_cells = then.labels.cells.take(then.rows).renumbered(after.regions.numbers_of(then.labels.regions))
     if found := _flips(then, now, after.cells.take(now.rows) - old_cells):
         objects, flips = found

@@ -79,8 +79,7 @@ def _events(delta: Delta, rows: np.ndarray, known: granules.Granules) -> tuple[E
     floors = frontier.floors(ranks)
     admitted = ranks >= floors
     passing = np.flatnonzero(admitted & ~delta.enters)  # In and out again within the batch.
-    evicted_rows, near = np.full(len(delta.evicted_granules), -1), np.isin(delta.evicted_granules, known.ids)
-    evicted_rows[near] = known.rows_of(delta.evicted_granules[near])
+    evicted_rows = known.rows_of(delta.evicted_granules)
     exits = Events(
         np.searchsorted(floors, np.concatenate([frontier.evicted, ranks[passing]]), side="right"),
         np.concatenate([evicted_rows, rows[passing]]),

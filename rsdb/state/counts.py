@@ -65,7 +65,8 @@ def append(
     state: ModelState, batch: Batch, ids: np.ndarray, counts: Counts, regions: tuple[Tally, ...], classes: Classes
 ) -> None:
     """Append what `as_rows` takes, a block of granules at a time, which bounds the memory."""
-    totals, was_empty, step = state.totals, state.totals.count_rows == 0, counts.cones[0].rows_per(_ROWS_PER_INSERT)
+    totals, was_empty = state.totals, state.totals.count_rows == 0
+    step = counts.cones[0].rows_per(_ROWS_PER_INSERT // len(counts.cones))
     for start in range(0, len(ids), step):
         members, *cones = (tally.slice(start, start + step) for tally in (counts.members, *counts.cones))
         codes = tuple(tally.slice(start, start + step) for tally in regions)
@@ -74,13 +75,6 @@ def append(
         totals.count_rows += len(rows)
     if was_empty:
         totals.compacted_count_rows = totals.count_rows
-
-
-def clear(state: ModelState) -> None:
-    """Replace the table, since deleted rows would stay in it until a checkpoint."""
-    table = state.table("counts")
-    state.session.run(t"CREATE OR REPLACE TABLE {table} AS FROM {table} LIMIT 0")
-    state.totals.count_rows = 0
 
 
 def as_rows(ids: np.ndarray, counts: Counts, regions: tuple[Tally, ...], classes: Classes) -> pa.Table:
@@ -104,18 +98,31 @@ def as_rows(ids: np.ndarray, counts: Counts, regions: tuple[Tally, ...], classes
 
 def summed_sql(state: ModelState) -> Sql:
     """Return a subquery with one row for each cell."""
-    return Sql(f"({render('state/summed_counts', counts=state.table('counts'))})")
+    return render(t"({_cells_query(state, t'true')})")
 
 
-def needs_compacting(state: ModelState, more_rows: int = 0) -> bool:
-    return state.totals.count_rows + more_rows > 2 * state.totals.compacted_count_rows + _SLACK
+def needs_compacting(state: ModelState, more_rows: int) -> bool:
+    totals = state.totals
+    return totals.count_rows > 0 and totals.count_rows + more_rows > 2 * totals.compacted_count_rows + _SLACK
 
 
-def compact(state: ModelState) -> None:
-    """Rewrite the table in the order of the granules, which DuckDB's min-max index then follows again."""
+def compact(state: ModelState, without: np.ndarray) -> None:
+    """Rewrite the table in the order of the granules, which DuckDB's min-max index then follows again.
+
+    The granules with the ids `without` are left out, since the caller has their sums at hand.
+    """
     table, totals = state.table("counts"), state.totals
-    ((rows,),) = state.session.rows(t"CREATE OR REPLACE TABLE {table} AS FROM {summed_sql(state)} ORDER BY granule ASC")
-    totals.count_rows = totals.compacted_count_rows = rows
+    kept = t"false" if len(without) == totals.granules else t"NOT ({among(Sql('granule'), without)})"
+    rewrite = t"CREATE OR REPLACE TABLE {table} AS {_cells_query(state, kept)} ORDER BY granule ASC"
+    ((totals.count_rows,),) = state.session.rows(rewrite)
+
+
+def _cells_query(state: ModelState, condition: Template) -> Template:
+    return t"""SELECT granule, class, cone, sum(counts.members)::INTEGER AS members,
+        sum(counts.neighbors)::INTEGER AS neighbors, sum(counts.region)::TINYINT AS region
+    FROM {state.table("counts")} AS counts WHERE {condition}
+    GROUP BY granule, class, cone
+    HAVING sum(counts.neighbors) <> 0 OR sum(counts.region) <> 0 OR sum(counts.members) <> 0"""
 
 
 def _summed(

@@ -11,6 +11,8 @@ from rsdb.kernels.tally import Index, Tally
 from rsdb.state.classes import Classes
 from rsdb.state.regions import BND, BOTH, NEG, POS, Regions
 
+_CELLS_PER_BLOCK = 1 << 17
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -51,32 +53,40 @@ class Labels:
 
     def totals(self, members: Tally) -> RegionTotals:
         """Count the objects of these granules, given their members by class index."""
-        regions, cells, count = self.regions, self.cells, len(self.regions.targets)
-        objects, labelled = members.totals(regions.height), members.totals(regions.height, first=1)
+        regions, step = self.regions, min(self.cells.rows_per(_CELLS_PER_BLOCK), _CELLS_PER_BLOCK)
+        table, certain = np.zeros((len(regions.targets), 3), np.int64), 0
+        objects = members.totals(regions.height)
+        for start in range(0, regions.height, step):
+            cells, held = self.cells.slice(start, start + step), members.slice(start, start + step)
+            table += self._labelled_objects(cells, held, objects[start : start + step])
+            certain += self._certain(cells, held)
+        without_evidence = int(objects[self.lacks_evidence].sum())
+        table += blank_totals(regions.blank, int(objects.sum()) - table.sum(axis=1), without_evidence)
+        return RegionTotals(table, certain, without_evidence)
+
+    def _labelled_objects(self, cells: Tally, members: Tally, objects: np.ndarray) -> np.ndarray:
+        """Return each target's objects in POS, BND and NEG, among those that have a label for it."""
+        count = len(self.regions.targets)
         by_code = np.bincount(cells.columns * (BOTH + 1) + cells.counts, objects[cells.rows], count * (BOTH + 1))
         table = by_code.astype(np.int64).reshape(count, BOTH + 1)
         if table[:, BOTH].any():
-            both = cells.where(cells.counts == BOTH)
+            both, labelled = cells.where(cells.counts == BOTH), members.totals(len(objects), first=1)
             accepted = np.bincount(both.columns, labelled[both.rows], count).astype(np.int64)
             table[:, POS] += accepted
             table[:, BND] += table[:, BOTH] - accepted
-        without_evidence = int(objects[self.lacks_evidence].sum())
-        table = table[:, POS : NEG + 1]
-        table += blank_totals(regions.blank, int(objects.sum()) - table.sum(axis=1), without_evidence)
-        return RegionTotals(table, self._certain(members), without_evidence)
+        return table[:, POS : NEG + 1]
 
-    def _certain(self, members: Tally) -> int:
+    def _certain(self, cells: Tally, members: Tally) -> int:
         """The targets that hold a class have consecutive numbers, so one sum tells whether all of them are POS."""
-        regions, cells = self.regions, self.cells
         if not (held := members.where(members.columns > 0)):
             return 0
-        kept = (cells.counts == POS) | (cells.counts == BOTH)
-        accepted = cells.where(kept)
-        accepted = Tally(accepted.rows, accepted.columns, np.ones(len(accepted), np.int64))
-        first = np.searchsorted(regions.class_indexes, held.columns)
+        regions = self.regions
         holding = regions.kind.holding_each(len(regions.class_indexes))
         if holding == 0:
             return int(held.counts.sum())
+        accepted = cells.where((cells.counts == POS) | (cells.counts == BOTH))
+        accepted = Tally(accepted.rows, accepted.columns, np.ones(len(accepted), np.int64))
+        first = np.searchsorted(regions.class_indexes, held.columns)
         return int(held.counts[accepted.between(held.rows, first, first + holding - 1) == holding].sum())
 
 
