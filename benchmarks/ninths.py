@@ -58,7 +58,7 @@ def main(path=None):
         experiment(rows, RADII[0])  # Loads the kernel.
         times = results[name] = np.array([experiment(rows, radius) for radius in RADII])
         for direction, work in enumerate(("insertions", "deletions")):
-            harness.faster(f"{name}: all {work}", *times[:, direction].sum(axis=(0, 1)))
+            harness.faster(f"{name}: all {work}", *times[:, direction].sum(axis=(0, 1)), 3)
     if path:
         plot(results, path)
 

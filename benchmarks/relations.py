@@ -1,6 +1,8 @@
 """Dominance, tolerance, equivalence and streams on UCI sets, against the ways they are usually computed."""
 
+import tempfile
 from collections import Counter, deque
+from pathlib import Path
 
 import contest
 import duckdb
@@ -49,6 +51,14 @@ def stream_time(rows, window):
         return seconds(lambda: [model.stream(rows[start : start + BATCH]).to_arrow_table() for start in starts])
 
 
+def plain_insert_time(rows):
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(Path(folder, "plain.duckdb")) as plain:
+        plain.from_arrow(rows[:0]).create("t")
+        plain.execute("ALTER TABLE t ADD PRIMARY KEY (id)")
+        batches = [plain.from_arrow(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
+        return seconds(lambda: [batch.insert_into("t") for batch in batches])
+
+
 def streams():
     rows = harness.public_table("skin")
     tuples = list(zip(*(column.to_pylist() for column in rows.columns[1:]), strict=True))
@@ -56,7 +66,9 @@ def streams():
         ours = harness.typical(lambda: stream_time(rows, window))  # noqa: B023
         peer = harness.timed(lambda: deque(plain_loop(tuples, window), 0))  # noqa: B023
         work = f"skin, stream with a window of {window:,} ({len(rows) / ours:,.0f} rows/s), against a Python loop"
-        harness.faster(work, ours, peer, 1)
+        harness.faster(work, ours, peer, 2)
+    floor = harness.typical(lambda: plain_insert_time(rows))
+    harness.within("skin, that last stream, against inserting its batches into a table with no model", ours, floor)
 
 
 def grouping():

@@ -33,6 +33,13 @@ class Former(NamedTuple):
     standing: Standing
 
 
+class _Flips(NamedTuple):
+    objects: np.ndarray
+    names: list[str]
+    columns: dict[str, np.ndarray]
+    """For each flip: its target as an index into `names`, and its old and new region."""
+
+
 def record_changed(
     state: ModelState, batch: Batch, delta: Delta, step: Step, after: Labels, former: Former | None
 ) -> None:
@@ -47,9 +54,8 @@ def record_changed(
     then, now = former.standing, Standing(after, rows, delta.new_classes[former.ordinals] > 0)
     old_cells = then.labels.cells.take(then.rows).renumbered(after.regions.numbers_of(then.labels.regions))
     if found := _flips(then, now, after.cells.take(now.rows) - old_cells):
-        objects, flips = found
-        keys = arrow.take(delta.keys, former.ordinals[objects])
-        changes.record_objects(state, batch, after.regions.names, arrow.table(id=keys, **flips))
+        keys = arrow.take(delta.keys, former.ordinals[found.objects])
+        changes.record_objects(state, batch, found.names, arrow.table(id=keys, **found.columns))
 
 
 def record_unchanged(state: ModelState, batch: Batch, step: Step, after: Labels, relabelled: Tally) -> None:
@@ -63,25 +69,26 @@ def record_unchanged(state: ModelState, batch: Batch, step: Step, after: Labels,
     is_labelled, rows = np.divmod(kinds, max(height, 1))
     then, now = (Standing(labels, rows, is_labelled > 0) for labels in (step.labels, after))
     if len(rows) and (found := _flips(then, now, relabelled.take(rows))):
-        which, flips = found
         batch.run()  # The objects whose own rows changed must be gone first.
-        table = arrow.table(granule=step.granules.ids[rows[which]], labelled=is_labelled[which], **flips)
-        changes.record_granules(state, after.regions.names, table)
+        table = arrow.table(
+            granule=step.granules.ids[rows[found.objects]], labelled=is_labelled[found.objects], **found.columns
+        )
+        changes.record_granules(state, found.names, table)
 
 
-def _flips(before: Standing, after: Standing, relabelled: Tally) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
-    """Return the objects that flip, with the target and the old and new region of each flip.
-
-    `relabelled` has an entry for each object and target whose label differs.
-    """
+def _flips(before: Standing, after: Standing, relabelled: Tally) -> _Flips | None:
+    """`relabelled` has an entry for each object and target whose label differs."""
     former = before.labels.regions.numbers_of(after.labels.regions)
     objects, targets = _candidates(before, after, former, relabelled)
     if len(objects) == 0:
         return None
     old, new = before.regions(objects, former[targets]), after.regions(objects, targets)
-    flipped = np.flatnonzero(old != new)
-    flips = {"target": targets[flipped], "old_region": old[flipped], "new_region": new[flipped]}
-    return (objects[flipped], flips) if len(flipped) else None
+    if len(flipped := np.flatnonzero(old != new)) == 0:
+        return None
+    is_named = np.bincount(targets[flipped]) > 0  # Each name in the statement costs planning time.
+    names = [after.labels.regions.names[target] for target in np.flatnonzero(is_named)]
+    numbers = (np.cumsum(is_named) - 1)[targets[flipped]]
+    return _Flips(objects[flipped], names, {"target": numbers, "old_region": old[flipped], "new_region": new[flipped]})
 
 
 def _candidates(
