@@ -11,7 +11,8 @@ from rsdb.db.tables import Table
 from rsdb.errors import Error
 from rsdb.state import naming, views
 from rsdb.state.model_state import ModelState
-lazy from rsdb.state import granules, neighbors, objects
+lazy from rsdb.db import arrow
+lazy from rsdb.state import neighbors, objects
 lazy from rsdb.state.keys import read_keys
 lazy from rsdb.state.regions import NAMES
 
@@ -73,7 +74,8 @@ def neighbor_keys(state: ModelState, table: Table, key: Any) -> list[Any]:
     if not state.definition.relation.partitions:
         neighbors.index_of(state)
         ids = neighbors.related(state, neighbors.by_id(state, ids), cones=[0]).ids
-    among = granules.among(Sql("granule"), ids)
+    # The objects are in key order, so they are all scanned, and a join does that sooner than a list of constants.
+    among = t"granule IN (FROM {arrow.table(value=ids)})"
     query = t"SELECT id::{_returned_type(state)} AS given FROM {state.table('objects')} WHERE {among} ORDER BY id ASC"
     return [key for (key,) in state.session.rows(query)]
 
