@@ -5,10 +5,10 @@ from string.templatelib import Template
 lazy import pyarrow as pa
 
 from rsdb.db.session import Session
-from rsdb.db.sql_text import Sql, cells_of, joined, name
+from rsdb.db.sql_text import Parameter, Sql, cells_of, chained, joined, literal, one_row
 
 _MOST_ROWS = 2_000  # DuckDB runs a larger write faster by itself.
-_FEWEST_AS_LISTS, _MOST_AS_LISTS = 5, 500  # For so many rows, one text for each column is quickest to plan.
+_MOST_AS_LISTS = 500  # Up to so many rows, one text for each column is quickest to plan.
 
 
 class Batch:
@@ -17,10 +17,12 @@ class Batch:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._writes: dict[Sql, Template] = {}
+        self._appends: dict[Sql, Template] = {}
+        """These run last, as a prepared statement. DuckDB would plan one anew each time if it scanned a table."""
 
     def add(self, table: Sql, write: Template, rows: int = 1) -> None:
         """Add an INSERT, UPDATE or DELETE that affects about so many rows of a table."""
-        if rows and table in self._writes:
+        if rows and (table in self._writes or table in self._appends):
             self.run()
         if rows > _MOST_ROWS:
             self._session.run(write)
@@ -29,25 +31,32 @@ class Batch:
 
     def append(self, table: Sql, rows: pa.Table) -> None:
         """Add an insert of rows whose columns are in the table's order."""
-        self.add(table, insertion(table, rows), len(rows))
+        if table not in self._appends and (parameters := _as_parameters(rows)):
+            self._appends[table] = t"INSERT INTO {table} {parameters}"
+        else:
+            self.add(table, insertion(table, rows), len(rows))
 
     def run(self) -> None:
-        writes, self._writes = list(self._writes.values()), {}
-        if writes:
-            statement, start = t"", Sql("WITH ")
-            for number, write in enumerate(writes[:-1]):
-                statement, start = t"{statement}{start}{name(f'_rsdb_{number}')} AS ({write})", Sql(", ")
-            self._session.run(t"{statement} {writes[-1]}")
+        groups, self._writes, self._appends = (self._writes, self._appends), {}, {}
+        for *earlier, last in (group.values() for group in groups if group):
+            named = chained(t"{f'_rsdb_{number}':name} AS ({write})" for number, write in enumerate(earlier))
+            self._session.run(t"WITH {named} {last}" if earlier else last)
 
 
 def insertion(table: Sql, rows: pa.Table) -> Template:
     """Return the statement that appends rows whose columns are in the table's order."""
-    if _FEWEST_AS_LISTS <= len(rows) <= _MOST_AS_LISTS and all(map(_holds_integers, rows.columns)):
-        lists = (t"unnest({str(column.to_pylist())}::BIGINT[])" for column in rows.columns)
-        return t"INSERT INTO {table} SELECT {joined(lists)}"
+    if parameters := _as_parameters(rows):
+        return t"INSERT INTO {table} {parameters}"
     if cells := cells_of(rows):
         return t"INSERT INTO {table} VALUES {joined(f'({joined(row)})' for row in cells)}"
     return t"INSERT INTO {table} FROM {rows}"
+
+
+def _as_parameters(rows: pa.Table) -> Template | None:
+    if 0 < len(rows) <= _MOST_AS_LISTS and all(map(_holds_integers, rows.columns)):
+        texts = (Parameter(literal(str(column.to_pylist())), "VARCHAR") for column in rows.columns)
+        return t"SELECT {chained(t'unnest({text}::BIGINT[])' for text in texts)}"
+    return one_row(rows)
 
 
 def _holds_integers(column: pa.ChunkedArray) -> bool:

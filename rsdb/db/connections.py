@@ -14,6 +14,8 @@ lazy import asyncio
 
 import duckdb
 
+from rsdb.db.prepared import PreparedStatements
+
 type Callback = Callable[[], object]
 type Task = asyncio.Task[Any]  # A dataclass would import a lazy module that a field names directly.
 
@@ -71,6 +73,7 @@ class Channel:
     is_calling_back: bool = False
     has_local_state: bool = False
     """Whether it has temporary objects, variables or settings that another connection would lack."""
+    prepared: PreparedStatements = field(default_factory=PreparedStatements)
     results: WeakKeyDictionary[_Scope, duckdb.DuckDBPyConnection] = field(default_factory=WeakKeyDictionary)
 
 

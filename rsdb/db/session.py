@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple, cast
 
 import duckdb
@@ -19,7 +19,7 @@ from rsdb.db.failures import translated
 from rsdb.db.forks import fork_error
 from rsdb.db.isolated import _rsdb_call
 from rsdb.db.locking import Locks, run_callbacks
-from rsdb.db.sql_text import Query, literal, render_with, values_of
+from rsdb.db.sql_text import Parameter, Query, Sql, literal, render_with, values_of
 from rsdb.db.transactions import Transactions
 from rsdb.db.write_detector import WriteDetector
 from rsdb.errors import ConflictError, Error, ReadOnlyError
@@ -298,8 +298,14 @@ class Session:
 
     def _perform[T](self, query: Query, parts: dict[str, object], action: Callable[[str], T]) -> T:
         sources = []  # DuckDB can read an Arrow table for as long as its relation lives.
+        parameters: list[Parameter] = []
 
         def constant(value: object) -> str:
+            if isinstance(value, Parameter):
+                if self.is_lent:  # rsdb leaves no prepared statements on the user's connection.
+                    return value.constant
+                parameters.append(value)
+                return f"${len(parameters)}::{value.type}"
             if not hasattr(value, "__arrow_c_stream__"):  # A test for `pa.Table` would import pyarrow.
                 return literal(value)
             if few := values_of(value):
@@ -311,6 +317,9 @@ class Session:
         if sql.lstrip().startswith(_WRITING) and (transaction := self.transactions.current):
             transaction.writes += 1
         log.debug("%s: %s", query if isinstance(query, str) else "inline", sql)
+        if parameters:
+            sql = Sql(self.connections.channel.prepared.call(sql, parameters, partial(self.guarded, self._execute)))
+            log.debug("%s: %s", "prepared", sql)
         return self.guarded(action, sql)
 
 

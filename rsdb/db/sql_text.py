@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from numbers import Integral
 from string.templatelib import Template
+from typing import NamedTuple
 
 lazy import pyarrow as pa
 
@@ -30,6 +31,18 @@ class Sql(str):
     """Text that is SQL already. Any other string is rendered as a constant."""
 
     __slots__ = ()
+
+
+class Parameter(NamedTuple):
+    """A constant of an INSERT that runs often. The session prepares such a statement, so that it is planned once."""
+
+    text: str
+    type: str
+
+    @property
+    def constant(self) -> Sql:
+        """It has exactly its type, or else DuckDB would plan the statement again."""
+        return Sql(self.text if self.type == "DOUBLE" and self.text != "NULL" else f"({self.text})::{self.type}")
 
 
 def render(query: Query, /, **parts: object) -> Sql:
@@ -98,13 +111,23 @@ def values_of(table: pa.Table) -> Sql | None:
         return None
     kinds, names = [_type_names()[kind] for kind in table.schema.types], list(map(name, table.column_names))
     if len(rows) == 1:
-        cells = zip(rows[0], kinds, strict=True)
-        typed = (cell if kind == "DOUBLE" and cell != "NULL" else f"({cell})::{kind}" for cell, kind in cells)
-        return Sql(f"(SELECT {joined(f'{cell} AS {column}' for cell, column in zip(typed, names, strict=True))})")
+        cells = zip(map(Parameter, rows[0], kinds, strict=True), names, strict=True)
+        return Sql(f"(SELECT {joined(f'{cell.constant} AS {column}' for cell, column in cells)})")
     columns = joined(
         f"#{at + 1}::{kind} AS {column}" for at, (kind, column) in enumerate(zip(kinds, names, strict=True))
     )
     return Sql(f"(SELECT {columns} FROM (VALUES {joined(f'({joined(row)})' for row in rows)}))")
+
+
+def one_row(table: pa.Table) -> Template | None:
+    """Return a query that gives a table's only row as parameters, if it has one row that `cells_of` can spell."""
+    if len(table) != 1 or not (rows := cells_of(table)):
+        return None
+    kinds = (_type_names()[kind] for kind in table.schema.types)
+    cells = (None if kind == '"NULL"' else Parameter(text, kind) for text, kind in zip(rows[0], kinds, strict=True))
+    return (
+        t"SELECT {chained(t'{cell} AS {column:name}' for cell, column in zip(cells, table.column_names, strict=True))}"
+    )
 
 
 @cache
@@ -132,6 +155,11 @@ def _cell(value: object) -> str:
 def joined(parts: Iterable[str | Template], separator: str = ", ") -> Sql:
     """Join pieces of SQL, each of which is text or a t-string."""
     return Sql(separator.join([render(part) if isinstance(part, Template) else part for part in parts]))
+
+
+def chained(parts: Iterable[Template]) -> Template:
+    """Join t-strings with commas. Unlike `joined`, it leaves their parameters and Arrow tables to the session."""
+    return Template(*[item for part in parts for item in (", ", *part)][1:])
 
 
 @cache

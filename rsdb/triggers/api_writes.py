@@ -11,7 +11,7 @@ from rsdb import io
 from rsdb.change import Change
 from rsdb.db import arrow
 from rsdb.db.session import FEW_ROWS
-from rsdb.db.sql_text import Sql, cells_of, joined, name
+from rsdb.db.sql_text import Sql, cells_of, joined, name, one_row
 from rsdb.errors import Error, listed
 from rsdb.io.fitting import concatenated
 from rsdb.maintenance import row_images, stream, windows
@@ -125,7 +125,8 @@ class Writer:
         """Insert rows into the user's table, and return their images."""
         io.number_past_keys(self._session, self._table, given)
         images = row_images.inserted_sql(self._state.definition)
-        insert = t"INSERT INTO {self._table.sql} BY NAME FROM {given} RETURNING {images}"
+        rows = one_row(given) or t"FROM {given}"
+        insert = t"INSERT INTO {self._table.sql} BY NAME {rows} RETURNING {images}"
         try:
             if in_order and len(given) > _ROWS_IN_A_CHUNK:
                 return self._session.arrow_in_order(insert)
