@@ -7,6 +7,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from rsdb.db import arrow
+from rsdb.db.sql_text import Sql, render
 from rsdb.decisions import evidence, verdicts
 from rsdb.decisions.verdicts import NO_EVIDENCE, REASONS
 from rsdb.state.classes import Classes
@@ -19,7 +20,7 @@ class Candidates(NamedTuple):
     """Rows that a model is asked about. Equal rows share one point, which is judged once."""
 
     keys: pa.ChunkedArray
-    key_type: str
+    key_type: Sql
     distinct: Granules
     rows: np.ndarray
     """For each key, the row of its point in `distinct`."""
@@ -31,7 +32,7 @@ def predict(state: ModelState, given: Candidates) -> DuckDBPyRelation:
     regions = Regions(state.definition, Classes.of(state).present, cones, height)
     cells = every(np.arange(height), np.arange(len(regions.targets)))
     table = regions.table(given.keys, np.zeros(height, bool), *cells)
-    return state.session.as_relation(table).project(f"* REPLACE (id::{given.key_type} AS id)")
+    return state.session.as_relation(table).project(render(t"* REPLACE (id::{given.key_type} AS id)"))
 
 
 def decide(state: ModelState, given: Candidates, min_neighbors: int | None, details: bool) -> DuckDBPyRelation:
@@ -56,4 +57,4 @@ def decide(state: ModelState, given: Candidates, min_neighbors: int | None, deta
         texts, counts = names.take(arrow.from_numpy(cells.columns)), arrow.from_numpy(cells.counts.astype(np.int64))
         columns["supports"] = pa.MapArray.from_arrays(arrow.from_numpy(offsets), texts, counts)
     table = state.session.as_relation(arrow.table(**columns))
-    return table.project(f"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)")
+    return table.project(render(t"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)"))

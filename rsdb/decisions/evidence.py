@@ -11,7 +11,7 @@ from rsdb.arguments import whole
 from rsdb.decisions import eligibility
 from rsdb.decisions.eligibility import Objections
 from rsdb.kernels.metric import Metric
-from rsdb.kernels.nearest import Request, survey
+from rsdb.kernels.nearest import NearestQuery, find_nearest
 from rsdb.kernels.point_set import PointSet
 from rsdb.kernels.radius import search
 from rsdb.kernels.tally import Tally
@@ -138,7 +138,7 @@ def neighbors(space: Space, points: np.ndarray, labelled: Labelled) -> list[Tall
 
 def nearest(space: Space, points: np.ndarray, labelled: Labelled, count: int) -> Tally:
     """Count each point's `count` nearest labelled objects by class, with any that tie for last."""
-    return survey(metric(space), points, labelled.points, _request(labelled, count)).rings[0]
+    return find_nearest(metric(space), points, labelled.points, _nearest_query(labelled, count)).rings[0]
 
 
 def metric(space: Space) -> Metric:
@@ -160,8 +160,8 @@ def _gather_nearby(state: ModelState, rows: Granules, min_neighbors: int) -> tup
         found = _widened_among(state, rows.points, labelled, min_neighbors)
         is_settled = ~found.is_lacking & ~found.widened
         if found.widened.any():
-            in_ball = Request(0, labelled.members, radii=[reach / TIE_RULE**2])
-            within = survey(metric(space), rows.points, labelled.points, in_ball).rings[0].totals(len(rows))
+            in_ball = NearestQuery(0, labelled.members, radii=[reach / TIE_RULE**2])
+            within = find_nearest(metric(space), rows.points, labelled.points, in_ball).rings[0].totals(len(rows))
             is_settled |= found.widened & (within >= min_neighbors)
         if is_settled.all():
             return found, labelled
@@ -191,8 +191,8 @@ def _surroundings(state: ModelState, rows: Granules, min_neighbors: int) -> Iter
 def _widened_among(state: ModelState, points: np.ndarray, labelled: Labelled, min_neighbors: int) -> Evidence:
     space = state.definition.space
     if radius := _radius_for_one_pass(state):
-        request = _request(labelled, min_neighbors)._replace(radii=[radius])
-        own, beyond = survey(metric(space), points, labelled.points, request).rings
+        query = _nearest_query(labelled, min_neighbors)._replace(radii=[radius])
+        own, beyond = find_nearest(metric(space), points, labelled.points, query).rings
         wide = own + beyond
     else:
         (own,) = neighbors(space, points, labelled)
@@ -201,8 +201,8 @@ def _widened_among(state: ModelState, points: np.ndarray, labelled: Labelled, mi
     return Evidence.widening(own, wide, min_neighbors, objections_to(state, points, labelled, min_neighbors))
 
 
-def _request(labelled: Labelled, count: int) -> Request:
-    return Request(min(count, int(labelled.sizes.sum())), labelled.members, TIE_RULE)
+def _nearest_query(labelled: Labelled, count: int) -> NearestQuery:
+    return NearestQuery(min(count, int(labelled.sizes.sum())), labelled.members, TIE_RULE)
 
 
 def _excludes_mismatches(space: Space, distance: float) -> bool:

@@ -15,7 +15,7 @@ from rsdb.decisions.evaluation import Outcomes, numbers, rate
 from rsdb.decisions.picking import Setting
 from rsdb.decisions.trials import SIZEABLE_CLASS, Trials
 from rsdb.errors import Error
-from rsdb.kernels.nearest import Request, survey
+from rsdb.kernels.nearest import NearestQuery, find_nearest
 from rsdb.kernels.tally import Tally
 from rsdb.relations.base import TIE_RULE, checked_radius
 from rsdb.settings.definition import Definition
@@ -148,6 +148,6 @@ def _cones(trials: Trials, radii: Sequence[float]) -> list[list[Tally]]:
     if metric is None:
         spaces = (Space(space.relation.with_radius(radius), space.attributes, space.scaled) for radius in radii)
         return [evidence.neighbors(each, trials.points, labelled) for each in spaces]
-    request = Request(0, labelled.members, radii=[radius * TIE_RULE for radius in radii])
-    *rings, _ = survey(metric, trials.points, labelled.points, request).rings
+    query = NearestQuery(0, labelled.members, radii=[radius * TIE_RULE for radius in radii])
+    *rings, _ = find_nearest(metric, trials.points, labelled.points, query).rings
     return [[within] for within in accumulate(rings)]

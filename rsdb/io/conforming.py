@@ -13,7 +13,7 @@ from rsdb.db.tables import Table
 from rsdb.errors import Error
 from rsdb.io import columns, fitting, formats, spelling
 from rsdb.io.options import DEFAULTS, ReadOptions
-from rsdb.io.source import Batch, Chunk, is_file
+from rsdb.io.source import ArrivedRows, Chunk, is_file
 
 
 def conform(
@@ -72,7 +72,7 @@ def _fitted(
     wanted: Collection[str] | None,
     options: ReadOptions,
 ) -> Iterator[tuple[Chunk, pa.Table]]:
-    if isinstance(rows, Batch):
+    if isinstance(rows, ArrivedRows):
         spelling.check_markers(session, table, rows.name, rows.markers)
         fitting.match_names(rows.rows.column_names, table, rows.name, required)
         rows = rows.rows
@@ -98,5 +98,5 @@ def _spelt(
     """Join the parts into one table, and check its spellings."""
     result = fitting.concatenated(parts)
     if known and not options.allow_similar:
-        spelling.check_spelling(session, table, result, known, strict=is_file(rows) or isinstance(rows, Batch))
+        spelling.check_spelling(session, table, result, known, strict=is_file(rows) or isinstance(rows, ArrivedRows))
     return result

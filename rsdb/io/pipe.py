@@ -18,7 +18,7 @@ from rsdb.io import delimited, fitting, formats, json_text, spelling
 from rsdb.io.files import File
 from rsdb.io.layout import find_layout
 from rsdb.io.options import DEFAULTS, ReadOptions
-from rsdb.io.source import Batch
+from rsdb.io.source import ArrivedRows
 
 _READ = 1 << 20
 _SAMPLED_LINES = 200
@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.1
 
 def batches(
     source: str | os.PathLike[str], table: Table, *, size: int, wait: float, options: ReadOptions = DEFAULTS
-) -> Iterator[Batch]:
+) -> Iterator[ArrivedRows]:
     """Yield batches of CSV or JSON Lines. A batch ends at `size` rows, or `wait` seconds after its first row.
 
     A bad line stops the stream. Earlier batches have been yielded; the batch with that line is not.
@@ -65,7 +65,7 @@ def batches(
                 seen.update(name for name in rows.column_names if table.column(name).default is None)
                 for name in sorted(seen.difference(rows.column_names)):  # A JSON line may omit what others have.
                     rows = rows.append_column(name, pa.nulls(len(rows)))
-                yield Batch(file.name, rows, spelling.guessed_markers(chunk, matched, notation))
+                yield ArrivedRows(file.name, rows, spelling.guessed_markers(chunk, matched, notation))
         lines.raise_any_failure()
 
 

@@ -38,7 +38,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Batch:
+class ArrivedRows:
     """Some rows of a stream, fitted to their table. `conform` makes the checks that need the database."""
 
     name: str

@@ -49,7 +49,7 @@ def read(state: ModelState, table: Table, rows: Any, options: reader.ReadOptions
 
     points = encoding.points(state, select(definition.space.columns_sql, given), refuse, learn=False)
     keys = given[key.name] if has_key else pa.chunked_array([arrow.from_numpy(np.arange(1, len(given) + 1))])
-    return Candidates(keys, key.type if has_key else "BIGINT", *granules.of_points(points))
+    return Candidates(keys, Sql(key.type if has_key else "BIGINT"), *granules.of_points(points))
 
 
 def one(state: ModelState, table: Table, key_or_row: Any, options: reader.ReadOptions) -> tuple[Granules, bool]:

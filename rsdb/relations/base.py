@@ -36,31 +36,31 @@ class Relation(ABC):
 
     @abstractmethod
     def rule(self, attributes: Sequence[Attribute]) -> Rule:
-        """The relation on those attributes, for counting."""
+        """Return the penalty function, its parameters and the budget, with which the kernels count."""
 
     @abstractmethod
     def penalty_sql(self, attribute: Attribute, x: str, y: str) -> str:
-        """The same penalty in SQL: NULL if either value is."""
+        """Return the same penalty in SQL, for two values of one attribute. It must be NULL if either value is."""
 
     @property
     def missing_matches_all(self) -> bool:
-        """If not, a missing value matches only another missing one."""
+        """Whether a missing value matches every value. If not, it matches only another missing one."""
         return True
 
     def reach(self, attributes: Sequence[Attribute]) -> np.ndarray | None:
-        """How far a neighbour can be in each attribute, or None if no box holds the neighbours."""
+        """Return how far a neighbour can be in each attribute, or None if there is no such limit."""
         return None
 
     def strict(self) -> Self:
-        """The relation with no allowance for mismatches, under which subsets of attributes are judged."""
+        """Return the relation without its allowance for mismatches. Reducts judge subsets of attributes by it."""
         return self
 
     def named_columns(self) -> list[str]:
-        """The columns that the relation's settings mention."""
+        """Return the columns that the relation's settings mention."""
         return []
 
     def arrange(self, columns: Sequence[Attribute]) -> tuple[Attribute, ...]:
-        """The attributes that the relation makes of the model's columns."""
+        """Return the attributes that the relation makes of the model's columns, as by ordering or pairing them."""
         return tuple(columns)
 
     def arrange_decision(self, decision: Attribute) -> Attribute:
@@ -133,7 +133,7 @@ def least_radius(attributes: Sequence[Attribute], p: float, spared: int = 0) -> 
 
 
 def spacing(attributes: Sequence[Attribute], numeric: float = 1.0) -> np.ndarray:
-    """A rule's stretch under which no two nominal values are near."""
+    """Return a factor for each coordinate, under which different nominal values are far apart."""
     return np.array([FAR if attribute.nominal else numeric for attribute in attributes])
 
 

@@ -87,11 +87,11 @@ class Definition:
             self.position_of(values.bytewise(self.order.name, self.order.type)) if self.order else Sql("NULL::BOOLEAN")
         )
 
-    def position_of(self, value: str) -> Sql:
+    def position_of(self, value: Sql) -> Sql:
         """Return the SQL that turns a value of the order column into a position in the window, or into NULL."""
         assert self.order and self.window
         kind = self.order.type
-        sql = Sql(values.unforeseen(value) if types.is_float(kind) else value)
+        sql = values.hidden_from_planner(value) if types.is_float(kind) else value
         if self.window.duration and (types.is_float(kind) or types.is_temporal(kind)):
             # No duration reaches back from an infinite position.
             sql = render(t"nullif(nullif({sql}, 'infinity'), '-infinity')")

@@ -1,8 +1,9 @@
 """How a row becomes a point: a vector of doubles on which the relation can be computed.
 
-A number is one coordinate, scaled or binned; a long one that must compare exactly is two or three.
-A nominal value is its code in the model's dictionary. A missing value is NaN where it matches
-anything, and infinity where it matches only its like: both give the right penalty by themselves.
+A number is one coordinate, scaled or binned. A long number, which has more digits than a double holds, is two
+or three if it must compare exactly. A nominal value is its code in the model's dictionary. A missing value is NaN
+if it matches anything, and infinity if it matches only other missing values. Either way, the relation's
+arithmetic then gives the right penalty with no special case.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsdb.db.sql_text import Sql, joined, literal, name
+from rsdb.db.sql_text import Sql, joined, name, render
 from rsdb.kernels.rule import Rule
 from rsdb.relations import Attribute, Relation
 from rsdb.settings import types, values
@@ -39,13 +40,13 @@ class Space:
 
     @cached_property
     def columns_sql(self) -> Sql:
-        """A select list of the coordinates before `finish`: text, or a double that is infinite if flawed."""
+        """The select list that reads each coordinate, as text or as a double. A bad number is read as infinite."""
         reads = (read for reads in self._reads for read in reads)
-        return joined(f"{read} AS c{number}" for number, read in enumerate(reads))
+        return joined(t"{read} AS c{number}" for number, read in enumerate(reads))
 
     @cached_property
     def exact_below(self) -> np.ndarray:
-        """The size at which each coordinate would have to be marked long."""
+        """For each coordinate, the size from which a double would lose digits that matter."""
         limits = [
             np.inf if a.nominal or a.long or self._is_rounded(a) else types.double_limit(a.type)
             for a in self.attributes
@@ -53,7 +54,7 @@ class Space:
         return np.array(limits)[self.owner]
 
     def scale(self, attribute: Attribute) -> tuple[float, float]:
-        """A coordinate is `(value - low) / span`."""
+        """Return `low` and `span`, by which a coordinate is `(value - low) / span`."""
         if attribute.nominal or not self.relation.measures_distance:
             return 0.0, -1.0 if attribute.descending else 1.0
         if not self.scaled or attribute.low is None or attribute.high is None:
@@ -74,7 +75,7 @@ class Space:
         numbers[missing] = self.missing
 
     def comparable(self, points: np.ndarray) -> np.ndarray:
-        """One column per attribute, as rules need. Long numbers become their ranks among these points."""
+        """Return the points with one column for each attribute. Long numbers become their ranks among them."""
         if self.width == len(self.attributes):
             return points
         result = points[:, np.searchsorted(self.owner, np.arange(len(self.attributes)))]
@@ -87,18 +88,18 @@ class Space:
         return np.ascontiguousarray(result)
 
     def compared_sql(self, attribute: Attribute) -> Sql:
-        """The value that the relation's SQL compares. NULL is missing."""
+        """Return the value that the relation's SQL compares, which is NULL if it is missing."""
         if attribute.nominal:
-            return Sql(f"encode({values.text(attribute)})")
+            return render(t"encode({values.text(attribute)})")
         double = values.double(attribute)
         if attribute.cuts is not None:
-            below = f"len(list_filter({literal(attribute.cuts)}::DOUBLE[], lambda _rsdb_cut: _rsdb_cut < {double}))"
-            return Sql(f"if({double} IS NULL, NULL, {below})")
+            below = t"len(list_filter({attribute.cuts}::DOUBLE[], lambda _rsdb_cut: _rsdb_cut < {double}))"
+            return render(t"if({double} IS NULL, NULL, {below})")
         if self.relation.measures_distance:
-            low, span = map(literal, self.scale(attribute))
-            return Sql(f"({double} - {low}) / {span}")
+            low, span = self.scale(attribute)
+            return render(t"({double} - {low}) / {span}")
         if attribute.long and types.is_spelt(attribute.type):
-            return Sql(f"if({double} IS NULL, NULL, [{joined(values.limbs(attribute))}])")
+            return render(t"if({double} IS NULL, NULL, [{joined(values.limbs(attribute))}])")
         return values.exact(attribute)
 
     def _is_rounded(self, attribute: Attribute) -> bool:
@@ -112,4 +113,4 @@ class Space:
         else:  # A plain double needs no test for NaN, and every expression costs planning time.
             first, rest = name(attribute.name) if attribute.is_plain_double else values.double(attribute), []
         flawed, _ = values.flaw(attribute)
-        return [Sql(f"if({flawed}, 'inf'::DOUBLE, {first})") if flawed else first, *rest]
+        return [render(t"if({flawed}, 'inf'::DOUBLE, {first})") if flawed else first, *rest]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rsdb.kernels.metric import Metric
-from rsdb.kernels.nearest import Request, survey
+from rsdb.kernels.nearest import NearestQuery, find_nearest
 from rsdb.relations import Attribute, Relation
 from rsdb.relations.base import least_radius
 
@@ -32,7 +32,8 @@ def radii_with(points: np.ndarray, metric: Metric, neighbors: Sequence[int]) -> 
     takes in everything, so each of those objects counts with the farthest neighbour that it can have.
     """
     sample = np.random.default_rng(_SEED).choice(len(points), min(_SAMPLE, len(points)), replace=False)
-    distances = survey(metric, points[sample], points, Request(max(neighbors) + 1), len(points) > _LARGE).distances
+    query = NearestQuery(max(neighbors) + 1)
+    distances = find_nearest(metric, points[sample], points, query, len(points) > _LARGE).distances
     others = (distances < metric.horizon).sum(axis=1) - 1
     rows, radii = np.flatnonzero(others > 0), []
     for number in neighbors if len(rows) else ():

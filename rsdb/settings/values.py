@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from rsdb.db.sql_text import Sql, joined, literal, name, render
+from rsdb.db.sql_text import Sql, joined, name, render
 from rsdb.relations import Attribute
 from rsdb.settings import types
 
@@ -21,8 +21,8 @@ _FUZZY_UNITS = 10**9
 def text(attribute: Attribute) -> Sql:
     """Return the value as text, or NULL if it is missing. Every client spells it alike, whatever its time zone."""
     column, kind = name(attribute.name), attribute.type
-    if types.is_float(kind):
-        return render(t"nullif({unforeseen(column)} + 0, 'nan')::VARCHAR")  # Adding 0 makes -0.0 the same as 0.0.
+    if types.is_float(kind):  # Adding 0 makes -0.0 the same as 0.0.
+        return render(t"nullif({hidden_from_planner(column)} + 0, 'nan')::VARCHAR")
     if _ZONED.search(kind):
         return render(t"({_in_utc(column, duckdb.sqltype(kind))})::VARCHAR")
     return column if kind == "VARCHAR" else render(t"{column}::VARCHAR")
@@ -67,27 +67,29 @@ def exact(attribute: Attribute) -> Sql:
     """Return the value as a number that has lost no digit, or NULL if it is missing."""
     column, kind = name(attribute.name), attribute.type
     if attribute.parts:  # The score decides, and the accuracy breaks its ties.
-        mu, nu = (f"{exact(part)}::DOUBLE" for part in attribute.parts)
-        score, accuracy = (f"TRY_CAST(round(({mu} {sign} {nu}) * {_FUZZY_UNITS}) AS INTEGER)" for sign in "-+")
-        return Sql(f"({score}::BIGINT * {2 * _FUZZY_UNITS} + {accuracy})")
+        mu, nu = (t"{exact(part)}::DOUBLE" for part in attribute.parts)
+        score, accuracy = (
+            t"TRY_CAST(round(({term}) * {_FUZZY_UNITS}) AS INTEGER)" for term in (t"{mu} - {nu}", t"{mu} + {nu}")
+        )
+        return render(t"({score}::BIGINT * {2 * _FUZZY_UNITS} + {accuracy})")
     if attribute.ranks and not attribute.nominal:
-        return Sql(f'list_position({literal(attribute.ranks)}, {text(attribute)} COLLATE "binary")')
+        return render(t'list_position({attribute.ranks}, {text(attribute)} COLLATE "binary")')
     if types.is_temporal(kind):
-        nanoseconds = f"(epoch_ns({column})::DECIMAL(22, 0) * 0.001)"
-        return Sql(nanoseconds if kind.endswith("_NS") else f"epoch_us({column})")
+        nanoseconds = t"(epoch_ns({column})::DECIMAL(22, 0) * 0.001)"
+        return render(nanoseconds if kind.endswith("_NS") else t"epoch_us({column})")
     if types.decimal_places(kind) is not None:
         return column
     if kind == "BOOLEAN":
-        return Sql(f"{column}::INTEGER")
+        return render(t"{column}::INTEGER")
     # By way of text, a FLOAT counts as the decimal that it prints as.
-    value = unforeseen(column) if types.is_float(kind) else column
-    double = value if kind == "DOUBLE" else f"TRY_CAST({value}::VARCHAR AS DOUBLE)"
-    return Sql(f"nullif({double}, 'nan')")
+    value = hidden_from_planner(column) if types.is_float(kind) else column
+    double = value if kind == "DOUBLE" else t"TRY_CAST({value}::VARCHAR AS DOUBLE)"
+    return render(t"nullif({double}, 'nan')")
 
 
-def unforeseen(value: str) -> Sql:
+def hidden_from_planner(value: Sql) -> Sql:
     """Hide a float from the planner, which would drop a test for NaN because a Parquet file's statistics omit it."""
-    return Sql(f"try({value})")
+    return render(t"try({value})")
 
 
 def fuzzy_pair(number: int) -> tuple[float, float]:
@@ -106,46 +108,46 @@ def origin(attribute: Attribute) -> int:
 def double(attribute: Attribute) -> Sql:
     """Return the value less its origin, as a double. A missing value is NULL."""
     if start := origin(attribute):
-        wide = "DECIMAL(38, 0)" if types.decimal_places(attribute.type) else "HUGEINT"
-        return Sql(f"({exact(attribute)} - '{start}'::{wide})::DOUBLE")
-    return Sql(f"{exact(attribute)}::DOUBLE")
+        wide = t"DECIMAL(38, 0)" if types.decimal_places(attribute.type) else t"HUGEINT"
+        return render(t"({exact(attribute)} - {str(start)}::{wide})::DOUBLE")
+    return render(t"{exact(attribute)}::DOUBLE")
 
 
 def limbs(attribute: Attribute) -> list[Sql]:
     """Return a long number as several doubles that, compared in turn, give its exact order."""
-    whole: str = exact(attribute)
+    whole = t"{exact(attribute)}"
     if types.is_spelt(attribute.type):  # The nearest double, and what that lost of a whole number.
-        lost = f"try(({text(attribute)}::HUGEINT - {whole}::HUGEINT)::DOUBLE)"
-        return [Sql(whole), Sql(f"if(abs({whole}) < {2**53}, 0, coalesce({lost}, {whole} * 0))")]
+        lost = t"try(({text(attribute)}::HUGEINT - {whole}::HUGEINT)::DOUBLE)"
+        return [render(whole), render(t"if(abs({whole}) < {2**53}, 0, coalesce({lost}, {whole} * 0))")]
     if types.decimal_places(attribute.type):
-        whole = f"replace({whole}::VARCHAR, '.', '')::HUGEINT"
-    parts = [f"{whole} // {_LIMB}", f"{whole} % {_LIMB}"]
+        whole = t"replace({whole}::VARCHAR, '.', '')::HUGEINT"
+    parts = [t"{whole} // {_LIMB}", t"{whole} % {_LIMB}"]
     if "HUGEINT" in attribute.type or "DECIMAL" in attribute.type:
-        parts = [f"{parts[0]} // {_LIMB}", f"{parts[0]} % {_LIMB}", parts[1]]
-    return [Sql(f"({part})::DOUBLE") for part in parts]
+        parts = [t"{parts[0]} // {_LIMB}", t"{parts[0]} % {_LIMB}", parts[1]]
+    return [render(t"({part})::DOUBLE") for part in parts]
 
 
 def flaw(attribute: Attribute) -> tuple[Sql | None, str]:
     """Return the condition under which a value is refused, and the reason. None means that only infinity is."""
     column, kind = name(attribute.name), attribute.type
     if attribute.parts:
-        mu, nu = (f"{exact(part)}::DOUBLE" for part in attribute.parts)
-        broken = f"{mu} < 0 OR {nu} < 0 OR coalesce({mu}, 0) + coalesce({nu}, 0) > 1.000000001::DOUBLE"
-        conditions = [broken, *filter(None, (flaw(part)[0] for part in attribute.parts))]
+        mu, nu = (t"{exact(part)}::DOUBLE" for part in attribute.parts)
+        broken = t"{mu} < 0 OR {nu} < 0 OR coalesce({mu}, 0) + coalesce({nu}, 0) > 1.000000001::DOUBLE"
+        conditions = [render(broken), *filter(None, (flaw(part)[0] for part in attribute.parts))]
         advice = "is no intuitionistic fuzzy value.\nMake mu and nu at least 0, and mu + nu at most 1."
-        return Sql(" OR ".join(conditions)), advice
+        return joined(conditions, " OR "), advice
     if attribute.ranks:
         advice = "is not in the column's order.\nCorrect it, or add it to order=."
-        return Sql(f"{text(attribute)} IS NOT NULL AND {exact(attribute)} IS NULL"), advice
+        return render(t"{text(attribute)} IS NOT NULL AND {exact(attribute)} IS NULL"), advice
     if types.is_spelt(kind):
         advice = "is not a finite number.\nCorrect it, or make it NULL."
-        return Sql(f"{column} IS NOT NULL AND TRY_CAST({column}::VARCHAR AS DOUBLE) IS NULL"), advice
+        return render(t"{column} IS NOT NULL AND TRY_CAST({column}::VARCHAR AS DOUBLE) IS NULL"), advice
     if kind == "TIMESTAMPTZ_NS":  # DuckDB has no isinf for it.
-        column = Sql(f"{column}::TIMESTAMPTZ")
-    endless = Sql(f"isinf({column})") if kind == "DATE" or kind.startswith("TIMESTAMP") else None
+        column = render(t"{column}::TIMESTAMPTZ")
+    endless = render(t"isinf({column})") if kind == "DATE" or kind.startswith("TIMESTAMP") else None
     return endless, "is infinite.\nMake it finite, or NULL."
 
 
 def bytewise(column: str, kind: str) -> Sql:
     """Return a column so that it compares byte for byte, whatever its collation."""
-    return Sql(f'({name(column)} COLLATE "binary")') if kind == "VARCHAR" else name(column)
+    return render(t'({column:name} COLLATE "binary")') if kind == "VARCHAR" else name(column)

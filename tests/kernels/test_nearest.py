@@ -8,7 +8,7 @@ import pytest
 
 from rsdb.kernels.dispatch import use_backend
 from rsdb.kernels.metric import Metric
-from rsdb.kernels.nearest import Request, survey
+from rsdb.kernels.nearest import NearestQuery, find_nearest
 from rsdb.kernels.tally import Tally
 
 SLACK = 1 + 1e-9
@@ -39,7 +39,7 @@ def random_weights(random, height):
 def both_ways(metric, targets, sources, weights):
     for backend in ("compiled", "numpy"):
         with use_backend(backend):
-            yield entries(survey(metric, targets, sources, Request(5, weights, SLACK)).rings[0])
+            yield entries(find_nearest(metric, targets, sources, NearestQuery(5, weights, SLACK)).rings[0])
 
 
 @pytest.mark.parametrize(("missing", "nominal"), [(None, 0), (np.nan, 2), (np.inf, 2), (np.nan, 6)])
@@ -63,12 +63,15 @@ def test_rings_and_nearest_equal_brute_force(p, spared, missing, nominal, path):
             if distances[source] <= max(last * SLACK, radii[-1]):
                 rings[sum(radius < distances[source] for radius in radii)][row, column] += count
 
-    assert list(map(entries, survey(metric, targets, sources, Request(7, weights, SLACK, radii)).rings)) == rings
-    assert list(map(entries, survey(metric, targets, sources, Request(0, weights, SLACK, radii)).rings)) == [
+    assert (
+        list(map(entries, find_nearest(metric, targets, sources, NearestQuery(7, weights, SLACK, radii)).rings))
+        == rings
+    )
+    assert list(map(entries, find_nearest(metric, targets, sources, NearestQuery(0, weights, SLACK, radii)).rings)) == [
         *rings[:2],
         {},
     ]
-    np.testing.assert_allclose(survey(metric, targets, sources, Request(7)).distances, smallest, rtol=1e-12)
+    np.testing.assert_allclose(find_nearest(metric, targets, sources, NearestQuery(7)).distances, smallest, rtol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -107,11 +110,15 @@ def test_sorted_trees_lose_no_neighbour(p, spared):
 def test_any_number_may_tie_for_last(path):
     sources = np.arange(1000.0)[:, None]
     weights = Tally.of(np.arange(1000), np.ones(1000, np.int64))
-    (tied,) = survey(Metric(np.array([True]), 2), np.full((70, 1), -1.0), sources, Request(3, weights, SLACK)).rings
+    (tied,) = find_nearest(
+        Metric(np.array([True]), 2), np.full((70, 1), -1.0), sources, NearestQuery(3, weights, SLACK)
+    ).rings
     assert tied.counts.tolist() == [1000] * 70
 
 
 def test_the_horizon_stands_in_for_sources_out_of_reach(path):
     metric = Metric(np.array([True, False]), 2, mismatch=1e60, horizon=1e59)
     sources = np.array([[0, 0.5], [1, 0.0], [0, 0.25]])
-    assert survey(metric, np.zeros((1, 2)), sources, Request(4)).distances.tolist() == [[0.25, 0.5, 1e59, 1e59]]
+    assert find_nearest(metric, np.zeros((1, 2)), sources, NearestQuery(4)).distances.tolist() == [
+        [0.25, 0.5, 1e59, 1e59]
+    ]

@@ -8,7 +8,7 @@ from rsdb.kernels import prefilters, threads, tree
 from rsdb.kernels.compiler import call
 from rsdb.kernels.metric import Metric
 from rsdb.kernels.nearest.kernel import SweepSettings, sweep
-from rsdb.kernels.nearest.query import Request, Survey
+from rsdb.kernels.nearest.query import NearestQuery, NearestResult
 from rsdb.kernels.tally import Tally
 from rsdb.kernels.tree import LEAF
 
@@ -16,9 +16,9 @@ _FEWEST_TO_SORT = 400  # For fewer targets, sorting the sources into a tree cost
 
 
 def find(
-    metric: Metric, targets: np.ndarray, sources: np.ndarray, caps: np.ndarray, request: Request, work: int
-) -> Survey:
-    count, weights, slack, radii = request
+    metric: Metric, targets: np.ndarray, sources: np.ndarray, caps: np.ndarray, query: NearestQuery, work: int
+) -> NearestResult:
+    count, weights, slack, radii = query
     xs, ys = threads.in_threads(partial(tree.build, sort=len(targets) >= _FEWEST_TO_SORT), [targets, sources])
     if weights is None:
         rings, columns, weights = 0, 0, Tally(np.arange(len(sources)), *np.repeat([[0], [1]], len(sources), axis=1))
@@ -31,15 +31,15 @@ def find(
     nominal = prefilters.nominal_bytes(xs, caps), prefilters.nominal_bytes(ys, caps)
     constants = xs, ys, weights.compressed(len(sources)), grid, nominal, settings
 
-    def run(leaves: range, room: int = 1 << 15) -> Survey:
+    def run(leaves: range, room: int = 1 << 15) -> NearestResult:
         height = min(len(leaves) * LEAF, len(targets) - leaves.start * LEAF)
         heaps, sums = np.full((height, count), metric.horizon), np.zeros((rings, height, columns), np.int32)
         if not call(sweep, *constants, leaves.start, heaps, sums, np.empty(room, np.int64), np.empty(room)):
             return run(leaves, 8 * room)
         tallies = [Tally.dense(ring).shifted(leaves.start * LEAF) for ring in sums]
-        return Survey(np.sort(heaps[:, : 0 if rings else count], axis=1), tallies)
+        return NearestResult(np.sort(heaps[:, : 0 if rings else count], axis=1), tallies)
 
     run(range(0))  # Any compiling happens here, where Ctrl-C can stop it.
     parts = threads.map_leaves(run, len(xs.points), work, LEAF * (rings * columns + count), "Finding nearest objects")
-    found, positions = Survey.stack(list(parts)), xs.positions()
-    return Survey(found.distances[positions], [ring.take(positions) for ring in found.rings])
+    found, positions = NearestResult.stack(list(parts)), xs.positions()
+    return NearestResult(found.distances[positions], [ring.take(positions) for ring in found.rings])

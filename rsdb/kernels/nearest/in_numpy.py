@@ -5,29 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 
 from rsdb.kernels.metric import Metric
-from rsdb.kernels.nearest.query import Request, Survey
+from rsdb.kernels.nearest.query import NearestQuery, NearestResult
 
 _GAPS_PER_BLOCK = 1 << 17
 
 
 def find(
-    metric: Metric, targets: np.ndarray, sources: np.ndarray, caps: np.ndarray, request: Request
-) -> Iterator[Survey]:
+    metric: Metric, targets: np.ndarray, sources: np.ndarray, caps: np.ndarray, query: NearestQuery
+) -> Iterator[NearestResult]:
     """Yield the answers for one block of targets at a time."""
-    count, weights, slack, radii = request
+    count, weights, slack, radii = query
     columns, step = np.ascontiguousarray(sources.T), _GAPS_PER_BLOCK // sources.size + 1
     totals = np.ones(len(sources), np.int64) if weights is None else weights.totals(len(sources))
     for start in range(0, len(targets), step):
         distances = metric.lengths(metric.gaps(targets[start : start + step], columns, caps))
         nearest = np.minimum(_smallest(distances, totals, count), metric.horizon)
         if weights is None:
-            yield Survey(nearest, [])
+            yield NearestResult(nearest, [])
             continue
         bounds = np.maximum(nearest[:, -1:] * slack if count else -1, max(radii, default=-1))
         pairs = np.argwhere(distances <= bounds)
         ring = np.searchsorted(radii, distances[pairs[:, 0], pairs[:, 1]])
         rings = [weights.across(pairs[ring == number]).shifted(start) for number in range(len(radii) + 1)]
-        yield Survey(nearest[:, :0], rings)
+        yield NearestResult(nearest[:, :0], rings)
 
 
 def _smallest(distances: np.ndarray, repeats: np.ndarray, count: int) -> np.ndarray:

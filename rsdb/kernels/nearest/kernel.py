@@ -25,7 +25,7 @@ _CHEAPER_TO_MEASURE = 3  # So many pairs, one at a time, cost what a vector test
 
 
 class SweepSettings(NamedTuple):
-    """The numbers of a metric and a request."""
+    """The numbers of a metric and a query."""
 
     caps: np.ndarray
     mismatch: float
