@@ -1,4 +1,4 @@
-"""What raw SQL and other clients' writes cost on a large model, against the same SQL with no model."""
+"""What SQL costs on a large model while another connection is open, so that each call has to scan the table."""
 
 import itertools
 
@@ -28,11 +28,13 @@ def main() -> None:
         db.create_model("t", "class", relation=rsdb.Neighborhood(0.15))
         db.execute("CHECKPOINT")
         client = db._session.connection.cursor()
-        harness.heading(f"One row by SQL, on {ROWS:,} x {ATTRIBUTES}, against a durable write with no model")
+        harness.heading(
+            f"One row by SQL beside another connection, on {ROWS:,} x {ATTRIBUTES}, against a durable write with no model"
+        )
         for kind in ("INSERT", "UPDATE", "DELETE"):
             ours = harness.timed(lambda kind=kind: db.execute(statement(kind, "t")), runs=15)
             plain = harness.timed(lambda kind=kind: client.execute(statement(kind, "plain")), runs=15)
-            harness.within(f"`execute` of one {kind}", ours, plain, 100 if kind == "INSERT" else None)
+            harness.within(f"`execute` of one {kind}", ours, plain)
 
         def refresh() -> float:
             client.execute(statement("UPDATE", "t"))

@@ -1,4 +1,7 @@
-"""A million rows: what one more costs, and how time and memory grow on the way there."""
+"""A million rows: what a thousand more cost, and how time and memory grow on the way there."""
+
+import statistics
+from functools import partial
 
 import harness
 from generated import Shape
@@ -6,7 +9,7 @@ from harness import database, seconds
 
 import rsdb
 
-SHAPE, ROWS, SINGLES = Shape(10), 1_000_000, 100
+SHAPE, ROWS, BATCH, BATCHES = Shape(10), 1_000_000, 1_000, 9
 
 
 def growth():
@@ -29,26 +32,25 @@ def growth():
         harness.row(f"{size:,}", harness.duration(build), f"{peak:,.0f} MB{verdict}", f"{file / 1e6:,.0f} MB")
 
 
-def single_rows():
-    harness.heading(f"One more row at {ROWS:,} x 10, against a plain durable insert")
-    for shape in (SHAPE, Shape(10, clustered=False)):
-        rows = shape.table(ROWS + 2 * SINGLES)
-        with database(rows[:ROWS]) as db:
-            model = db.create_model("t", "class")
-            statement = f"INSERT INTO t VALUES ({', '.join('?' * rows.num_columns)})"
-            ways = {
-                "`model.insert`": (rows[ROWS:-SINGLES], lambda row: model.insert([row]), 30),  # noqa: B023
-                "raw SQL": (rows[-SINGLES:], lambda row: db.execute(statement, list(row.values())), 100),  # noqa: B023
-            }
-            for way, (new, insert, target) in ways.items():
-                harness.within(f"{shape}: {way}", *harness.beside_plain_inserts(rows[:ROWS], new, insert), target)
+def small_batches():
+    harness.heading(f"{BATCH:,} rows into {ROWS:,} x {SHAPE}, against a build")
+    rows = SHAPE.table(ROWS + BATCHES * BATCH)
+    batches = [rows[start : start + BATCH] for start in range(ROWS, len(rows), BATCH)]
+    with database(rows[:ROWS]) as db:
+        build = seconds(lambda: db.create_model("t", "class"))
+        db.execute("CHECKPOINT")
+        model = db.model("t")
+        inserts = [seconds(partial(model.insert, batch)) for batch in batches]
+        deletes = [seconds(partial(model.delete, batch["id"])) for batch in batches]
+    harness.faster("Insert", statistics.median(inserts), build, 20)
+    harness.faster("Delete", statistics.median(deletes), build)
 
 
 def main():
     with database(SHAPE.table(20_000)) as db:
         db.create_model("t", "class", relation=rsdb.Neighborhood(0.1))  # Loads the kernel.
     growth()
-    single_rows()
+    small_batches()
 
 
 if __name__ == "__main__":

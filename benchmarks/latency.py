@@ -3,7 +3,9 @@
 Arguments choose other sizes, or a case such as `window`; `all` runs every case.
 """
 
+import json
 import statistics
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -77,8 +79,8 @@ def operations(bench, db, model):
     report("`FROM t_regions WHERE id = ?`", lambda: db.execute("FROM t_regions WHERE id = ?", [key()]), 8)
     report("`summary()`", lambda: model.summary().fetchall(), 5)
     report("`dependency()`", model.dependency, 5)
-    latest = db.execute("SELECT id FROM t ORDER BY id DESC LIMIT 100")
-    report("`neighbors(key)`", lambda: model.neighbors(latest.pop()[0]), 8)
+    objects = db.execute("SELECT id FROM t ORDER BY id DESC LIMIT 100")  # These are inside any window.
+    report("`neighbors(key)`", lambda: model.neighbors(objects.pop()[0]), 8)
     report("`decide` on one row", lambda: model.decide([row()]).fetchall(), 12)
     db.execute("CREATE TABLE unwatched AS FROM t LIMIT 0")
     report("INSERT into an unwatched table", lambda: db.execute(INSERT.format("unwatched"), bench.values()), 3)
@@ -93,15 +95,42 @@ def beside_many_models(bench, db):
 
 def through_sqlalchemy(bench, path):
     engine = sqlalchemy.create_engine(f"duckdb:///{path}")
-    insert = sqlalchemy.text(f"INSERT INTO t VALUES ({', '.join(f':{name}' for name in bench.loaded.column_names)})")
+    insert = f"INSERT INTO t VALUES ({', '.join(f':{name}' for name in bench.loaded.column_names)})"
 
-    def write():
+    def run(statement, parameters):
         with engine.begin() as connection:
-            connection.execute(insert, bench.row())
+            result = connection.execute(sqlalchemy.text(statement), parameters())
+            return result.returns_rows and result.all()
+
+    def key():
+        return {"id": bench.key()}
 
     with rsdb.connect(engine):
-        bench.report("INSERT through a SQLAlchemy engine", write)
+        for label, statement, parameters in (
+            ("INSERT", insert, bench.row),
+            ("UPDATE", "UPDATE t SET a0 = a0 + 0.01 WHERE id = :id", key),
+            ("DELETE", "DELETE FROM t WHERE id = :id", key),
+            ("Regions by key", "FROM t_regions WHERE id = :id", key),
+        ):
+            bench.report(f"{label} through SQLAlchemy", partial(run, statement, parameters), turn=3)
     engine.dispose()
+
+
+def through_the_command_line(bench, path):
+    """Each command is a cold process, which scans the table once and has no cache."""
+
+    def command(verb, *arguments, rows=None):
+        line = [sys.executable, "-m", "rsdb", verb, path, *map(str, arguments)]
+        subprocess.run(line, input=rows and json.dumps(rows), text=True, check=True, capture_output=True)
+
+    for label, work in {
+        "insert": lambda: command("insert", "t", "-", rows=bench.row()),
+        "delete": lambda: command("delete", "t", bench.key()),
+        "neighbors": lambda: command("neighbors", "t", bench.key()),
+        "summary": lambda: command("summary", "t"),
+        "decide": lambda: command("decide", "t", "-", rows=bench.row()),
+    }.items():
+        bench.report(f"`rsdb {label}`", work, turn=1)
 
 
 def measure(size, case):
@@ -111,12 +140,11 @@ def measure(size, case):
         db = stack.enter_context(database(bench.loaded))
         operations(bench, db, db.create_model("t", "class", **CASES[case](size)))
         if case == "default":
-            beside_many_models(bench, db)
-            for name in set(db.models()) - {"t"}:
-                db.drop_model(name)
             ((path,),) = db.execute("SELECT path FROM duckdb_databases() WHERE path IS NOT NULL")
             db.close()
             through_sqlalchemy(bench, path)
+            through_the_command_line(bench, path)
+            beside_many_models(bench, stack.enter_context(rsdb.connect(path)))
 
 
 def main(*arguments):
