@@ -29,7 +29,7 @@ def main() -> None:
         db.execute("CHECKPOINT")
         client = db._session.connection.cursor()
         harness.heading(
-            f"One row by SQL beside another connection, on {ROWS:,} x {ATTRIBUTES}, against a durable write with no model"
+            f"One row of {ROWS:,} x {ATTRIBUTES} beside another connection, against a write with no model"
         )
         for kind in ("INSERT", "UPDATE", "DELETE"):
             ours = harness.timed(lambda kind=kind: db.execute(statement(kind, "t")), runs=15)
