@@ -28,9 +28,7 @@ def main() -> None:
         db.create_model("t", "class", relation=rsdb.Neighborhood(0.15))
         db.execute("CHECKPOINT")
         client = db._session.connection.cursor()
-        harness.heading(
-            f"One row of {ROWS:,} x {ATTRIBUTES} beside another connection, against a write with no model"
-        )
+        harness.heading(f"One row of {ROWS:,} x {ATTRIBUTES} beside another connection, against a write with no model")
         for kind in ("INSERT", "UPDATE", "DELETE"):
             ours = harness.timed(lambda kind=kind: db.execute(statement(kind, "t")), runs=15)
             plain = harness.timed(lambda kind=kind: client.execute(statement(kind, "plain")), runs=15)

@@ -10,7 +10,6 @@ from duckdb import DuckDBPyRelation
 from rsdb.arguments import Number, choice, whole
 from rsdb.change import Change
 from rsdb.db.session import public
-from rsdb.db.sql_text import render
 from rsdb.errors import Error, warn
 from rsdb.relations import Relation
 from rsdb.settings.definition import Definition
@@ -169,7 +168,7 @@ class Model:
         """
         found = write(self._maintainer, self.name, Writer.stream, rows, ReadOptions(**reading))
         key_type = self.definition.key_type  # Read after the commit, which also spares the next call a scan.
-        return self._session.as_relation(found).project(render(t"* REPLACE (id::{key_type} AS id)"))
+        return self._session.as_relation(found, id=key_type)
 
     @public
     def on_change(self, callback: Callable[[Change], object]) -> Callable[[Change], object]:

@@ -19,7 +19,7 @@ from rsdb.db.failures import translated
 from rsdb.db.forks import fork_error
 from rsdb.db.isolated import _rsdb_call
 from rsdb.db.locking import Locks, run_callbacks
-from rsdb.db.sql_text import Parameter, Query, Sql, literal, render_with, values_of
+from rsdb.db.sql_text import Parameter, Query, Sql, joined, literal, render_with, values_of
 from rsdb.db.transactions import Transactions
 from rsdb.db.write_detector import WriteDetector
 from rsdb.errors import ConflictError, Error, ReadOnlyError
@@ -136,20 +136,20 @@ class Session:
     @contextmanager
     def users_block(self, begin: Callable[[], object]) -> Iterator[None]:
         """Like `transaction`, for a block of the user's code. Other threads' calls may run between its calls."""
-        transactions, joined = self.transactions, self.call(lambda: self.transactions.current)
-        transaction, writes = joined, joined.writes if joined else 0
+        transactions, outer = self.transactions, self.call(lambda: self.transactions.current)
+        transaction, writes = outer, outer.writes if outer else 0
         try:
-            if not joined:
+            if not outer:
                 self.call(begin)
                 transaction = transactions.current
             yield
-            if not joined:
+            if not outer:
                 self.call(self._commit_own, transaction)
         except BaseException as error:
-            if not joined and not self.is_forked:
+            if not outer and not self.is_forked:
                 transactions.rollback(transaction or transactions.current)
-            elif joined and joined.writes != writes:
-                transactions.abort(joined, error)
+            elif outer and outer.writes != writes:
+                transactions.abort(outer, error)
             raise
 
     def finish_commit(self, transaction: Transaction) -> None:
@@ -219,9 +219,11 @@ class Session:
         """Run a query now, and return its rows for the user."""
         return self._perform(query, parts, lambda sql: self.user_relation(sql, is_fixed=True))
 
-    def as_relation(self, table: pa.Table) -> duckdb.DuckDBPyRelation:
-        """Return rows that were computed in Python in the form in which users get every table."""
-        return self._on_results(lambda connection: connection.from_arrow(table))
+    def as_relation(self, table: pa.Table, **types: Sql) -> duckdb.DuckDBPyRelation:
+        """Return rows that were computed in Python as a relation, with the named columns cast to those types."""
+        relation = self._on_results(lambda connection: connection.from_arrow(table))
+        casts = joined(t"{column:name}::{kind} AS {column:name}" for column, kind in types.items())
+        return relation.project(f"* REPLACE ({casts})") if types else relation  # It takes only a plain str as SQL.
 
     def user_relation(self, sql: str | duckdb.Statement, is_fixed: bool = False) -> duckdb.DuckDBPyRelation:
         """Return the result of a query for the user. One that only this connection can answer is run now."""

@@ -7,7 +7,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from rsdb.db import arrow
-from rsdb.db.sql_text import Sql, render
+from rsdb.db.sql_text import Sql
 from rsdb.decisions import evidence, verdicts
 from rsdb.decisions.verdicts import NO_EVIDENCE, REASONS
 from rsdb.state.classes import Classes
@@ -32,7 +32,7 @@ def predict(state: ModelState, given: Candidates) -> DuckDBPyRelation:
     regions = Regions(state.definition, Classes.of(state).present, cones, height)
     cells = every(np.arange(height), np.arange(len(regions.targets)))
     table = regions.table(given.keys, np.zeros(height, bool), *cells)
-    return state.session.as_relation(table).project(render(t"* REPLACE (id::{given.key_type} AS id)"))
+    return state.session.as_relation(table, id=given.key_type)
 
 
 def decide(state: ModelState, given: Candidates, min_neighbors: int | None, details: bool) -> DuckDBPyRelation:
@@ -56,5 +56,4 @@ def decide(state: ModelState, given: Candidates, min_neighbors: int | None, deta
         offsets = np.searchsorted(cells.rows, np.arange(len(given.rows) + 1)).astype(np.int32)
         texts, counts = names.take(arrow.from_numpy(cells.columns)), arrow.from_numpy(cells.counts.astype(np.int64))
         columns["supports"] = pa.MapArray.from_arrays(arrow.from_numpy(offsets), texts, counts)
-    table = state.session.as_relation(arrow.table(**columns))
-    return table.project(render(t"* REPLACE (id::{given.key_type} AS id, widened::BOOLEAN AS widened)"))
+    return state.session.as_relation(arrow.table(**columns), id=given.key_type, widened=Sql("BOOLEAN"))
