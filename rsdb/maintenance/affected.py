@@ -34,8 +34,8 @@ def find(state: ModelState, delta: Delta, left_ids: np.ndarray, arriving: Granul
         return _with_arriving(granules.none(state), arriving)
     is_few = moved < FEWEST_FOR_KERNEL or moved * _GRANULES_PER_POINT < totals.granules
     is_indexed = is_few and neighbors.index_of(state, moved) is not None
-    knows_pairs = relation.partitions or (totals.stores_memberships and not is_indexed)
-    if knows_pairs and len(arriving) == 0:
+    knows_pairs = relation.partitions or totals.stores_memberships
+    if knows_pairs and len(arriving) == 0 and not is_indexed:  # The index answers sooner than the stored pairs.
         return _by_stored_pairs(state, left_ids, left_ids[:0], is_everywhere)
     left = neighbors.by_id(state, left_ids)
     if knows_pairs and ((homes := left.find(arriving)) >= 0).all():

@@ -124,6 +124,8 @@ class Definition:
 
     def own_thresholds(self, target: str) -> Thresholds | None:
         """Return the target's entry in `class_thresholds`, if it has one."""
+        if not self.class_thresholds:
+            return None
         return self.class_thresholds.get(target) or self._thresholds_by_canonical.get(self.canonical(target))
 
     @property

@@ -31,13 +31,14 @@ def find(
     nominal = prefilters.nominal_bytes(xs, caps), prefilters.nominal_bytes(ys, caps)
     constants = xs, ys, weights.compressed(len(sources)), grid, nominal, settings
 
-    def run(leaves: range, room: int = 1 << 15) -> NearestResult:
-        height = min(len(leaves) * LEAF, len(targets) - leaves.start * LEAF)
-        heaps, sums = np.full((height, count), metric.horizon), np.zeros((rings, height, columns), np.int32)
-        if not call(sweep, *constants, leaves.start, heaps, sums, np.empty(room, np.int64), np.empty(room)):
-            return run(leaves, 8 * room)
-        tallies = [Tally.dense(ring).shifted(leaves.start * LEAF) for ring in sums]
-        return NearestResult(np.sort(heaps[:, : 0 if rings else count], axis=1), tallies)
+    def run(leaves: range) -> NearestResult:
+        height, room = min(len(leaves) * LEAF, len(targets) - leaves.start * LEAF), 1 << 15
+        while True:
+            heaps, sums = np.full((height, count), metric.horizon), np.zeros((rings, height, columns), np.int32)
+            if call(sweep, *constants, leaves.start, heaps, sums, np.empty(room, np.int64), np.empty(room)):
+                tallies = [Tally.dense(ring).shifted(leaves.start * LEAF) for ring in sums]
+                return NearestResult(np.sort(heaps[:, : 0 if rings else count], axis=1), tallies)
+            room *= 8
 
     run(range(0))  # Any compiling happens here, where Ctrl-C can stop it.
     parts = threads.map_leaves(run, len(xs.points), work, LEAF * (rings * columns + count), "Finding nearest objects")
