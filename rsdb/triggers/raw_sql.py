@@ -141,7 +141,8 @@ def _perform_write(
         render(row_images.inserted_sql(state.definition) if gives_images else keys_sql)
     ):
         told = session.users_arrow(query, parameters, statement.likely_writes_few)
-        result = None if as_relation else [(len(told),)]
+        count = t'SELECT {len(told)}::BIGINT AS "Count"'
+        result = session.relation(count) if as_relation else [(len(told),)]
     else:
         result = _perform(session, statement, parameters, as_relation)
         if not (found := statement.key_condition(key, parameters)):

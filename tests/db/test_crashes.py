@@ -40,7 +40,8 @@ with rsdb.connect(sys.argv[1]) as db:
         print("refused")
 """
 BUILDER = """
-import sys, rsdb
+import signal, sys, rsdb
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background would ignore it.
 with rsdb.connect(sys.argv[1]) as db:
     db.execute("CREATE VIEW slow AS SELECT i AS id, i / 9 AS x, i % 2 AS class FROM range(20_000_000) AS r (i)")
     try:

@@ -103,7 +103,7 @@ def test_the_shortcuts_for_many_groups_change_no_loss(db):
     """Vast neighbourhoods are merged, support is counted only where needed, and losses are first sampled."""
     random = np.random.default_rng(0)
     points = random.random((4, 6500))
-    classes = (points[0] + points[1] > 1) ^ (random.random(6500) < 0.02)
+    classes = ((points[0] + points[1] > 1) ^ (random.random(6500) < 0.02)).astype(int)
     model = random_model(db, points, classes, relation=rsdb.Tolerance(0.1), thresholds=rsdb.Thresholds(0.8, 0))
     state = state_of(model)
     problem = Problem.read(state, Goal.of(state.definition, "dependency", 0.1))

@@ -311,3 +311,11 @@ def test_a_live_relation_that_is_given_as_rows_sees_the_transactions_writes(job)
         job.execute("INSERT INTO staged VALUES (21, 0.5, 'b')")
         assert (model.insert(rows).inserted, model.delete(keys=rows).deleted) == (2, 2)
         assert model.insert(duckdb.sql("SELECT 30 AS id, 0.5 AS x, 'a' AS class")).inserted == 1
+
+
+@pytest.mark.parametrize(
+    "statement", ["INSERT INTO t SELECT id + 20, x, class FROM t", "UPDATE t SET x = 0", "DELETE FROM t"]
+)
+def test_sql_gives_the_count_of_a_write_as_duckdb_does(job, statement):
+    result = job.sql(statement)
+    assert (result.columns, result.fetchall()) == (["Count"], [(9,)])
